@@ -1,0 +1,1 @@
+"""Source to facts to findings. Imports neither TensorFlow, libcst nor the user's code."""

@@ -1,0 +1,1 @@
+"""Commands, settings, file discovery and output. Only this package prints or exits."""

@@ -1,0 +1,1 @@
+"""Findings to edited source."""

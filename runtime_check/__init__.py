@@ -1,0 +1,1 @@
+"""Before and after to a verdict, from TensorFlow in worker processes."""
