@@ -1,0 +1,7 @@
+"""The version that is installed."""
+
+
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("ctlflow")
