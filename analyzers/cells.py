@@ -15,7 +15,7 @@ _AUTOMAGIC = "pip|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env|run|load_ext|matplotlib
 _COMMAND = re.compile(
     rf"""(?P<indent>[ \t\f]*)
     (?P<command>
-        (?: (?P<targets>[\w.,*()\[\] \t]+?)=[ \t]*(?:!|%[^\W\d])
+        (?: (?P<targets>[\w*(\[][\w.,*()\[\] \t]*)=[ \t]*(?:!|%[^\W\d])
         | [%!?,;/]
         | [\w.*\[\]]+\?\??[ \t]*$
         | (?:{_AUTOMAGIC})[ \t]+(?!(?:if|in|is|and|or|not)\b)(?:[\w"'~$]|[-./]+[\w./]*\S|\.)
@@ -70,7 +70,8 @@ class Cell:
         for row, (masked, line) in zip(rows, commands, strict=True):
             continues = masked.startswith("#")
             new[row] = line if continues else new[row].removesuffix(masked) + line.lstrip()
-        body = "\n".join(self._indent + line if line else line for line in new)
+        unindented = {"", *(line for line in self.lines if not line.startswith(self._indent))}
+        body = "\n".join(line if line in unindented else self._indent + line for line in new)
         ending = usual_ending(self._saved)
         return "".join(
             splice(self._text, self._head + body, self._saved, lambda s: s.replace("\n", ending))

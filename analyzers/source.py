@@ -6,10 +6,12 @@ import ast
 import codecs
 import io
 import os
+import sys
 import tokenize
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
@@ -150,6 +152,12 @@ def check_size(size: int, limit: int, what: str = "the file") -> None:
 def parse_quietly(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        if sys.version_info < (3, 11) and len(text) > 100_000:
+            # There `ast` overflows the C stack on `a + a + ...`, while `symtable` checks its depth.
+            import symtable
+
+            with suppress(SyntaxError):
+                symtable.symtable(text, "<text>", "exec")
         return ast.parse(text)
 
 

@@ -190,7 +190,7 @@ def as_junit(outcome: Outcome) -> str:
 
     def case(path: str, name: str, **more: str) -> Element:
         path = printable(shown_path(path))
-        return SubElement(suite, "testcase", classname=path, name=name, file=path, **more)
+        return SubElement(suite, "testcase", more, classname=path, name=name, file=path)
 
     for finding in outcome.findings:
         where, message = location(finding.place), printable(finding.message)
