@@ -1,0 +1,1 @@
+"""The edits as changes to a libcst tree. Only `rewriters.applying` imports this package."""
