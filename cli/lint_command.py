@@ -49,7 +49,7 @@ def lint(
 
 
 def _save_baselines(check: Check, outcome: Outcome) -> list[str]:
-    from .files import write_atomically
+    from ..rewriters.saving import write_atomically
 
     notes = []
     for path, baseline in check.baselines.by_path.items():
