@@ -10,12 +10,15 @@ from .source import SourceError, parse_quietly, splice, usual_ending
 _MASK = "  # IPython: "
 
 # Cell magics whose body runs as the notebook's own Python.
-_PYTHON_HEAD = re.compile(r"(\s*%%(time|timeit|capture|prun|debug)\b.*\n?)*")
+_PYTHON_MAGIC = r"(time|timeit|capture|prun|debug)\b"
+_PYTHON_HEAD = re.compile(rf"(\s*%%{_PYTHON_MAGIC}.*\n?)*")
+# Colab allows comments, such as its `#@title`, above a cell magic. `>>>` starts a pasted session.
+_FOREIGN = re.compile(rf"(\s*#.*\n)*\s*(%%(?!{_PYTHON_MAGIC})|>>> )")
 _AUTOMAGIC = "pip|conda|cd|ls|pwd|cat|cp|mv|rm|mkdir|env|run|load_ext|matplotlib|tensorboard"
 _COMMAND = re.compile(
     rf"""(?P<indent>[ \t\f]*)
     (?P<command>
-        (?: (?P<targets>[\w*(\[][\w.,*()\[\] \t]*)=[ \t]*(?:!|%[^\W\d])
+        (?: (?P<targets>[\w*(\[][\w.,*()\[\]"' \t]*)=[ \t]*[!%]
         | [%!?,;/]
         | [\w.*\[\]]+\?\??[ \t]*$
         | (?:{_AUTOMAGIC})[ \t]+(?!(?:if|in|is|and|or|not)\b)(?:[\w"'~$]|[-./]+[\w./]*\S|\.)
@@ -44,7 +47,7 @@ class Cell:
         self._head = _PYTHON_HEAD.match(self._text)[0]  # type: ignore[index]
         self.head_rows = self._head.count("\n")
         body = self._text[len(self._head) :]
-        if not body.strip() or body.lstrip().startswith("%%"):
+        if not body.strip() or _FOREIGN.match(body):
             body = ""
         # IPython takes the first line's indentation off every line that has it.
         first = re.search(r"(?m)^([ \t]*)[^\s#]", body)
@@ -93,7 +96,7 @@ def _masked(text: str) -> str:
     parts, start = [], 0
     while start < len(text):
         command = _COMMAND.match(text, start)
-        if command and not parses(command["command"]):
+        if command and _is_command(command):
             end = min(command.end() + 1, len(text))
             parts.append(_stand_in(command["indent"], text[start:end], command["targets"]))
         else:
@@ -103,6 +106,13 @@ def _masked(text: str) -> str:
     return "".join(parts)
 
 
+def _is_command(candidate: re.Match[str]) -> bool:
+    # In `print("a = %d" % n,` what stands before the `=` is no target.
+    if candidate["targets"] and not parses(candidate["targets"] + "= 0"):
+        return False
+    return not parses(candidate["command"])
+
+
 def _stand_in(indent: str, lines: str, targets: str | None) -> str:
     first, *rest = lines[len(indent) : -1].split("\n")
     code = "pass"
@@ -110,8 +120,8 @@ def _stand_in(indent: str, lines: str, targets: str | None) -> str:
         # What is timed still runs, and keeps its columns.
         statement = "pass;".ljust(timed.end()) + first[timed.end() :]
         code = statement if parses(statement) else code
-    elif targets and parses(assignment := f"{targets}= get_ipython()"):
-        code = assignment
+    elif targets:
+        code = f"{targets}= get_ipython()"
     return f"{indent}{code}{_MASK}{first}\n" + "".join(f"{indent}#{_MASK}{r}\n" for r in rest)
 
 
