@@ -36,6 +36,9 @@ Change = Literal[
     "state-in-variable",  # Python state becomes a Variable that holds the same value
     "created-once",  # something that was made on each call is made once
     "list-to-tensor",  # a list of tensors becomes the tensor that stacks them
+    "restored-gradient",  # a gradient that `float`, `math`, NumPy or `assign` cut now flows
+    "common-dtype",  # a value whose dtype depended on the path taken now has one dtype
+    "nan-propagates",  # a NaN input that `max` or `min` dropped now reaches the result
 ]
 """Something that a fix changes on purpose."""
 
