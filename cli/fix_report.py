@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from ..analyzers.findings import Finding
-from ..rewriters.differences import unified_diff
+from ..rewriters.patches import unified_diff
 from ..rewriters.rounds import Result
 from . import report
 from .check import Outcome, Sources, in_order

@@ -112,7 +112,11 @@ class FixBuilder:
         To give a lone value several companions, use `replace`.
         """
         element = bracketed(element, ARGUMENT)
-        if isinstance(node, ast.List | ast.Tuple):
+        if isinstance(node, ast.Tuple) and _has_no_node_in_libcst(node, self.syntax.parent(node)):
+            parts = [self.text(part) for part in node.elts]
+            parts.insert(len(parts) if index is None else index, element)
+            self.replace(node, ", ".join(parts))
+        elif isinstance(node, ast.List | ast.Tuple):
             index = len(node.elts) if index is None else index
             self._add(f"insert-item {index}", span_of(node), element)
         else:
@@ -217,7 +221,7 @@ def _is_lost(inner: Edit, replacement: Edit) -> bool:
     return inner.action.split()[0] in ("expression", "insert-item", "replace-item")
 
 
-def _has_no_node_in_libcst(node: ast.expr, parent: ast.expr) -> bool:
+def _has_no_node_in_libcst(node: ast.expr, parent: ast.AST) -> bool:
     if isinstance(node, ast.Tuple):
         return isinstance(parent, ast.Subscript) and node is parent.slice
     return isinstance(node, ast.Starred | ast.Slice) or borrows_brackets(node, parent)

@@ -22,14 +22,15 @@ def rewritten(source: Source, edits: Sequence[Edit]) -> bytes:
     """The file's bytes with `edits` made. Raises EditError."""
     from .applying import apply_edits  # libcst takes long to import.
 
-    text = apply_edits(source.text, source.parse(), edits)
+    tree = source.parse()
+    text = apply_edits(source.text, tree, edits)
     error = _compile_error(text)
     if error and error != _compile_error(source.text):
         raise EditError(f"the result would not compile ({error})")
     if lost := _comments(source.text) - _comments(text):
         raise EditError(f"the comment `{next(iter(lost))}` would be lost")
     remaining = iter(text.split("\n"))
-    if not all(line in remaining for line in _untouched_lines(source.lines, edits)):
+    if not all(line in remaining for line in _untouched_lines(source.lines, tree, edits)):
         raise EditError("it would disturb lines that it has no need to change")
     try:
         return source.encode(text)
@@ -84,14 +85,19 @@ def _comments(text: str) -> Counter[str]:
     return Counter(line.comment for line in split_lines(text) if line.comment)
 
 
-def _untouched_lines(lines: list[str], edits: Sequence[Edit]) -> list[str]:
-    """All but the edited rows, and the decorators, comments and blank lines that border on them."""
+def _untouched_lines(lines: list[str], tree: ast.Module, edits: Sequence[Edit]) -> list[str]:
+    """All but the edited rows, their decorators, and the comments and blank lines beside them."""
 
     def is_border(row: int) -> bool:
-        return 1 <= row <= len(lines) and lines[row - 1].lstrip()[:1] in ("", "#", "@")
+        return 1 <= row <= len(lines) and lines[row - 1].lstrip()[:1] in ("", "#")
 
+    decorated = {}
+    if any(edit.action in ("statements", "wrap") for edit in edits):
+        definitions = (node for node in ast.walk(tree) if getattr(node, "decorator_list", None))
+        decorated = {node.lineno: node.decorator_list[0].lineno for node in definitions}  # type: ignore
     touched: set[int] = set()
     for first, _, last, _ in {edit.span for edit in edits if edit.action != "name"}:
+        first = decorated.get(first, first)
         while is_border(first - 1):
             first -= 1
         while is_border(last + 1):

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from .differences import hunks
+from ..analyzers.hunks import hunks
 from .text import Line, is_comment, margin, separating_commas, split_lines, starts_cell
 
 _USUAL_LIMITS = (80, 88, 100, 120)
