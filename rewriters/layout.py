@@ -18,6 +18,8 @@ _DEFINITION = re.compile(r"\s*(def |async def |class |@)")
 def tidy(old: list[str], new: list[str], unit: str) -> str:
     """The text of `new`, in which only what differs from `old` is laid out."""
     limit = _line_limit(old)
+    if unit == "  ":
+        unit *= 2  # Google's style, which most such files follow, hangs continuation lines by four.
     limits: dict[int, int] = {}
     cuts = set()
     edited = set()  # Definitions that were there before keep the spacing that they had.

@@ -106,6 +106,7 @@ def _put_together(node: Any, row: _Row) -> Any:
         elif is_sequence:
             items[-1] = items[-1].with_changes(comma=cst.Comma())
     if isinstance(node, cst.Call):
+        items = [_with_own_brackets(item) for item in items] if items[1:] else items
         return node.with_changes(args=items, whitespace_before_args=opening)
     if is_sequence:
         for bracket, gap, side in zip(
@@ -118,6 +119,13 @@ def _put_together(node: Any, row: _Row) -> Any:
     if isinstance(node, cst.Lambda):
         return node.with_changes(whitespace_after_lambda=_SPACE)
     return node.with_changes(whitespace_before_params=opening)
+
+
+def _with_own_brackets(argument: Any) -> Any:
+    value = argument.value
+    if isinstance(value, cst.GeneratorExp) and not value.lpar:
+        value = value.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+    return argument.with_changes(value=value)
 
 
 def _brackets(node: Any) -> tuple[Any, Any]:

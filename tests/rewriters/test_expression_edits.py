@@ -83,6 +83,7 @@ def test_an_edit_inside_a_replacement_is_refused():
         ("f()", "z", None, "f(z)"),
         ("f(a, k=1)", "z", None, "f(a, z, k=1)"),
         ("f(a, **k)", "z=1", None, "f(a, z=1, **k)"),
+        ("f(a for a in b)", "z", None, "f((a for a in b), z)"),
         ("f(a, b)", "z", 0, "f(z, a, b)"),
         ("f(\n  a, b\n)", "z", None, "f(\n  a, b, z\n)"),
         ("f(\n  a,\n)", "z", None, "f(\n  a,\n  z,\n)"),
