@@ -175,10 +175,13 @@ def splice(old: str, new: str, saved: Sequence[_Line], save: Callable[[str], _Li
     before, after = io.StringIO(old).readlines(), io.StringIO(new).readlines()
     lines = [save(line) for line in after]
     if len(saved) == len(before) and list(saved) != [save(line) for line in before]:
-        from difflib import SequenceMatcher
+        from .hunks import hunks
 
-        for start, new_start, size in SequenceMatcher(None, before, after).get_matching_blocks():
-            lines[new_start : new_start + size] = saved[start : start + size]
+        spliced, done = [], 0
+        for hunk in hunks(before, after):
+            spliced += [*saved[done : hunk.old.start], *lines[hunk.new.start : hunk.new.stop]]
+            done = hunk.old.stop
+        return [*spliced, *saved[done:]]
     return lines
 
 

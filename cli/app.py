@@ -41,10 +41,7 @@ def build_app(commands: Iterable[str] = COMMANDS, *, completion: bool = True) ->
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in commands:
-        try:
-            module = importlib.import_module(f".{name}_command", __package__)
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
+        module = importlib.import_module(f".{name}_command", __package__)
         app.command(name)(getattr(module, name))
     return app
 
