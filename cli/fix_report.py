@@ -111,11 +111,10 @@ class Account(NamedTuple):
             else:
                 continue
             if is_full and verification and id(verification) not in shown:
-                from .verify_report import render_verification
+                from .verify_report import verification_lines
 
                 shown.add(id(verification))
-                rows = render_verification(verification).plain.split("\n")
-                lines += [f"  {printable(row)}" for row in rows]
+                lines += [f"  {row}" for row in verification_lines(verification, paint)]
             stream.writelines(f"{line}\n" for line in lines)
 
     def _fixed(self, number: int, paint: Paint, width: int) -> list[str]:
