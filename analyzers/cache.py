@@ -1,0 +1,146 @@
+"""Keeps each file's result until a file that it read has changed."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from .findings import Definition, Edit, Finding, Fix, Place, Step
+from .project import Project
+from .results import Candidate, UnitResult
+from .source import SourceError, read_bytes
+from .versions import requirement_texts
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()
+
+
+def _content(path: str, overlay: Mapping[str, bytes]) -> str:
+    try:
+        return _digest(overlay[path] if path in overlay else read_bytes(path))
+    except SourceError as error:
+        return str(error)
+
+
+@cache
+def _own_version() -> str:
+    """Stands for ctlflow's code. A release number would miss installs from git."""
+    top = os.path.dirname(os.path.dirname(__file__))
+    stamps = [sys.version]
+    for package in ("analyzers", "rewriters"):
+        for folder, _, names in sorted(os.walk(os.path.join(top, package))):
+            for name in sorted(name for name in names if name.endswith(".py")):
+                status = os.stat(os.path.join(folder, name))
+                stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
+    return _digest("\n".join(stamps).encode())
+
+
+def _folders(project: Project) -> Iterable[str]:
+    folders: set[str] = set()
+    for folder in {os.path.dirname(path) for path in project.files}:
+        while folder not in folders and len(folder) >= len(project.root):
+            folders.add(folder)
+            folder = os.path.dirname(folder)
+    return sorted(folders)
+
+
+class Cache:
+    """The results stored for one project. The file is a checksum line, then JSON."""
+
+    def __init__(self, project: Project, overlay: Mapping[str, bytes], plans: bool) -> None:
+        self.folder = project.cache_dir or ""
+        options = project.options._replace(codes=sorted(project.options.codes))
+        self.path = os.path.join(
+            self.folder, _digest(ascii((project.root, options, plans)).encode())
+        )
+        requirements = [(f, text) for f in _folders(project) for text in requirement_texts(f)]
+        self.key = _digest(ascii((_own_version(), requirements)).encode())
+        self.contents = {path: _content(path, overlay) for path in project.files}
+
+    def load(self) -> dict[str, UnitResult]:
+        """The stored results that still hold."""
+        try:
+            with open(self.path, "rb") as file:
+                checksum, body = file.readline().strip(), file.read()
+            stored = json.loads(body) if checksum.decode() == _digest(body) else {}
+            return self._still_valid(stored) if stored.get("key") == self.key else {}
+        except (OSError, ValueError):
+            return {}
+
+    def _still_valid(self, stored: dict[str, Any]) -> dict[str, UnitResult]:
+        before: dict[str, str] = stored["contents"]
+        changed = {path for path, digest in before.items() if self.contents.get(path) != digest}
+        names = self._names_of(before.keys() ^ self.contents.keys(), before)
+        if "__init__" in names:
+            return {}  # Packages have moved, so any import may mean something else.
+        paths = list(before)
+        changed_numbers = {number for number, path in enumerate(paths) if path in changed}
+        return {
+            path: UnitResult(
+                [_candidate(candidate) for candidate in candidates],
+                refuted,
+                [paths[number] for number in read],
+                imported,
+                problem,
+            )
+            for path, (candidates, refuted, read, imported, problem) in stored["results"].items()
+            if changed_numbers.isdisjoint(read) and names.isdisjoint(imported)
+        }
+
+    def _names_of(self, moved: Iterable[str], before: Mapping[str, str]) -> set[str]:
+        """The names of the files that came or went, and of the folders that did so with them."""
+        names = set()
+        for path in moved:
+            names.add(os.path.splitext(os.path.basename(path))[0])
+            others = self.contents if path in before else before
+            folder = os.path.dirname(path)
+            while others and not any(other.startswith(folder + os.sep) for other in others):
+                folder, name = os.path.split(folder)
+                names.add(name)
+                if not name:
+                    break
+        return names
+
+    def save(self, results: Mapping[str, UnitResult]) -> None:
+        numbers = {path: number for number, path in enumerate(self.contents)}
+        stored = {
+            path: result._replace(files_read=[numbers[read] for read in result.files_read])
+            for path, result in results.items()
+        }
+        body = json.dumps({"key": self.key, "contents": self.contents, "results": stored}).encode()
+        # A cache that cannot be written only costs time.
+        with contextlib.suppress(OSError):
+            os.makedirs(self.folder, exist_ok=True)
+            with (
+                contextlib.suppress(FileExistsError),
+                open(f"{self.folder}/.gitignore", "x") as file,
+            ):
+                file.write("*\n")
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+                file.write(_digest(body).encode() + b"\n" + body)
+            os.replace(file.name, self.path)
+
+
+def _candidate(stored: list[Any]) -> Candidate:
+    finding, premises = Finding(*stored[0]), stored[1]
+    fix = finding.fix and Fix(*finding.fix)
+    if fix:
+        edits = tuple(
+            Edit(path, action, tuple(span), text) for path, action, span, text in fix.edits
+        )
+        fix = fix._replace(edits=edits, readings=tuple(fix.readings), changes=tuple(fix.changes))
+    finding = finding._replace(
+        place=Place(*finding.place),
+        callers=tuple(Definition(*caller) for caller in finding.callers),
+        trace=tuple(Step(Place(*place), message) for place, message in finding.trace),
+        fix=fix,
+    )
+    return Candidate(finding, premises)

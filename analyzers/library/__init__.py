@@ -1,0 +1,1 @@
+"""What the callables of TensorFlow, Keras, NumPy and Python accept, trace and return."""

@@ -1,0 +1,287 @@
+"""Keras: which methods and functions it traces, and whether AutoGraph is on there."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from ..model import calls, classes
+from ..model.events import Call
+from ..model.modes import Mode, Region
+from ..model.modules import Module
+from ..model.parameters import premise, presume
+from ..model.state import Frame, Run
+from ..model.values import (
+    UNSURE,
+    Class,
+    Dict,
+    External,
+    Instance,
+    Items,
+    Object,
+    Partial,
+    StaticShape,
+    Tensor,
+    Unknown,
+    Value,
+    constant,
+    integer,
+    underlying_function,
+)
+from . import op_calls, python, shapes, tensors, tracing
+from .dispatch import models
+
+ASSUMES_KERAS_3 = "Keras 3, the current release; set `keras-version = 2` if you use Keras 2"
+
+
+class Role(NamedTuple):
+    """What Keras does with the heirs of one base class."""
+
+    methods: dict[str, int]
+    """The traced methods, each with the number of leading arguments that are tensors."""
+    differentiated: bool | None
+    on_call: str | None = None
+    """The method that calling an instance leads to."""
+    batched: bool = True
+
+
+_STEPS = {"train_step": 1, "test_step": 1, "predict_step": 1}
+_ROLES = {
+    "keras.layers.": Role({"call": 1}, True, "call"),
+    "keras.Model": Role({"call": 1, **_STEPS}, True, "call"),
+    "keras.Sequential": Role({"call": 1, **_STEPS}, True, "call"),
+    "keras.losses.": Role({"call": 2}, True, "call"),
+    "keras.metrics.": Role({"update_state": 0, "result": 0}, False, "update_state"),
+    "keras.optimizers.schedules.": Role({"__call__": 1}, False, batched=False),
+    "keras.regularizers.": Role({"__call__": 1}, True),
+    "keras.constraints.": Role({"__call__": 1}, False),
+    "keras.optimizers.": Role({}, False),
+}
+LAYERS_WITH_VARIABLES = frozenset(
+    "Dense EinsumDense Embedding Conv1D Conv2D Conv3D Conv1DTranspose Conv2DTranspose "
+    "Conv3DTranspose DepthwiseConv1D DepthwiseConv2D SeparableConv1D SeparableConv2D "
+    "BatchNormalization LayerNormalization GroupNormalization LSTM GRU SimpleRNN LSTMCell GRUCell "
+    "MultiHeadAttention PReLU".split()
+)
+LAYERS_WITH_SEEDS = frozenset("Dropout GaussianNoise GaussianDropout SpatialDropout2D".split())
+"""These own a variable in Keras 3 only."""
+_SAME_SHAPE = frozenset(
+    "Activation ReLU LeakyReLU ELU Softmax Dropout BatchNormalization LayerNormalization "
+    "Rescaling Identity GaussianNoise".split()
+)
+_ONE_OUTPUT = ("Dense", "Conv", "Flatten", "Embedding", "Global", "Max", "Average", "Concat", "Add")
+
+
+def role_of(run: Run, cls: Class) -> Role | None:
+    for base in classes.lineage(run, cls):
+        if isinstance(base, External) and base.name.startswith("keras."):
+            return next((r for start, r in _ROLES.items() if base.name.startswith(start)), None)
+    return None
+
+
+def keras_version(run: Run, cls: Class) -> int | None:
+    """That of the file in which a Keras base class is named."""
+    lineage = classes.lineage(run, cls)
+    base = next(b for b in lineage if isinstance(b, External) and b.name.startswith("keras."))
+    heirs = [c for c in lineage if isinstance(c, Class) and base in (c.lineage or ())]
+    return heirs[-1].module.versions.keras
+
+
+def _mode(outer: Mode, version: int | None, differentiated: bool | None) -> Mode:
+    return outer._replace(
+        traced=True,
+        autograph=version == 2,
+        assumed=None if version else ASSUMES_KERAS_3,
+        differentiated=differentiated,
+    )
+
+
+def _traced_premise(module: Module, node: ast.AST) -> str:
+    return premise(module, node, "traced by Keras")
+
+
+def traced_methods(run: Run, cls: Class) -> list[str]:
+    role = role_of(run, cls)
+    return [name for name in role.methods if classes.find_member(run, cls, name)] if role else []
+
+
+def trace_method(frame: Frame, instance: Instance, name: str) -> None:
+    """Run a method as `fit` would."""
+    run, cls = frame.run, instance.cls
+    role, method = role_of(run, cls), classes.find_member(run, cls, name)
+    if role is None or method is None:
+        return
+    bound = Partial(method, [instance], {})
+    function, parameters = tracing.open_parameters(run, bound)
+    if function is None:
+        return
+    call = Call(frame, function.syntax, [], {})
+    call.partial = True
+    if "dynamic" in instance.slots or run.functions_run_eagerly:
+        calls.invoke(bound, call)
+        return
+    differentiated = role.differentiated if name not in _STEPS else None
+    frame.mode = _mode(frame.mode, keras_version(run, cls), differentiated)._replace(
+        session=False, premises=frozenset({_traced_premise(cls.module, cls.syntax)})
+    )
+    place = Call(Frame(run, cls.closure), cls.syntax, [], {})
+    frame.region = tracing.trace_region(frame, place, f"Keras traces `{cls.syntax.name}.{name}`")
+    for position, parameter in enumerate(parameters):
+        promised = position < role.methods[name] or parameter.arg in ("y_true", "y_pred")
+        value = call.kwargs[parameter.arg] = presume(frame, function, parameter, promised)
+        if promised and isinstance(value, Tensor):
+            value.batched = role.batched
+            if not role.batched:
+                value.shape, value.nest = (), False
+    calls.invoke(bound, call)
+
+
+def build(instance: Instance, frame: Frame) -> None:
+    run = frame.run
+    method = classes.find_member(run, instance.cls, "build")
+    if method is not None and role_of(run, instance.cls):
+        call = Call(frame, instance.creation.node, [instance, StaticShape(None)], {})
+        function = underlying_function(method)
+        parameters = function.syntax.args.args if function else ()
+        call.args, call.partial = call.args[: min(len(parameters), 1)], True
+        calls.invoke_within(method, call, Region("once", frame, call.node), frame.mode.eager)
+
+
+def call_instance(instance: Instance, call: Call) -> Value:
+    frame, run, cls = call.frame, call.frame.run, instance.cls
+    role = role_of(run, cls)
+    method = role and role.on_call and classes.find_member(run, cls, role.on_call)
+    if not role or not method:
+        return _layer_result(call, "") if role else calls.unknown_result(call)
+    bound = Partial(method, [instance], {})
+    function, parameters = tracing.open_parameters(run, bound)
+    for position, parameter in enumerate(parameters):
+        if function is not None:
+            tracing.refute_presumption(run, function, parameter, call.arg(position, parameter.arg))
+    # Keras fills in `training` and `mask` from the enclosing call.
+    call.partial |= any(p.arg in ("training", "mask") for p in parameters)
+    wired = _is_wiring(call)
+    if not frame.mode.traced and not wired:
+        return calls.invoke(bound, call)
+    mode = _mode(frame.mode, keras_version(run, cls), frame.mode.differentiated)
+    region = frame.region
+    if wired:
+        reason = f"Keras traces `{cls.syntax.name}.call` while the model is built"
+        region, mode = tracing.trace_region(frame, call, reason), mode._replace(differentiated=True)
+    with frame.within(region, mode):
+        if wired:
+            call.args = [tensors.as_argument(frame, call.node, value) for value in call.args]
+        result = calls.invoke(bound, call)
+    if wired:
+        return _layer_result(call, "", wired=True) if isinstance(result, Tensor) else Unknown()
+    return result
+
+
+def _is_wiring(call: Call) -> bool:
+    first = call.arg(0, "inputs")
+    parts = first.parts() if isinstance(first, Items) else [first]
+    return any(isinstance(part, Tensor) and part.kind == "keras" for part in parts)
+
+
+@models("keras.Input")
+def _input(call: Call) -> Value:
+    shape = shapes.shape_named_by(call.arg(0, "shape"))
+    batch = call.arg(1, "batch_size", "batch_shape", "tensor")
+    size = None if batch is None else integer(batch) or UNSURE
+    tensor = op_calls.result(call, None, shapes.with_axis(shape, 0, size))
+    tensor.kind, tensor.batched, tensor.open_batch = "keras", True, size is None
+    return tensor
+
+
+@models("keras.layers.*", "keras.losses.*", "keras.Model.*", "keras.Sequential.*")
+def _layer(call: Call) -> Value:
+    """The making of a library's layer or loss, or a method call on one."""
+    owner, _, last = call.name.rpartition(".")
+    if last == "__call__":
+        return _layer_result(call, owner.rpartition(".")[2])
+    if last == "compile":
+        return _compile(call)
+    if call.receiver is not None or not last[0].isupper():
+        return python.unknown(call)
+    callbacks = [call.kwargs.get("activation")]
+    if last == "Lambda":
+        callbacks.append(call.arg(0, "function"))
+    for callback in filter(None, callbacks):
+        _trace_callback(call, callback, 1, differentiated=True)
+    return python.new_object(call)
+
+
+def _layer_result(call: Call, layer: str, wired: bool = False) -> Value:
+    source = call.arg(0, "inputs")
+    result = op_calls.any_tensors(call)
+    result.inputs = [*result.inputs, call.receiver or Unknown()]
+    if wired or _is_wiring(call):
+        result.kind, result.batched = "keras", True
+    if layer in _SAME_SHAPE or layer.startswith(_ONE_OUTPUT):
+        result.nest, result.batched = False, True
+    if isinstance(source, Tensor) and (not result.nest or result.kind == "keras"):
+        result.open_batch = tensors.has_open_batch(source)
+        if layer in _SAME_SHAPE:
+            result.shape, result.batched = source.shape, source.batched
+        elif layer == "Dense" and source.shape and isinstance(call.receiver, Object):
+            units = integer(call.receiver.creation.arg(0, "units")) or UNSURE
+            result.shape = (*source.shape[:-1], units)
+    return result
+
+
+@models("keras.Sequential")
+def _sequential(call: Call) -> Value:
+    layers = call.arg(0, "layers")
+    listed = layers.items if isinstance(layers, Items) and layers.items else []
+    if listed and isinstance(listed[0], Tensor):
+        flowing = listed[0]
+        for layer in listed[1:]:
+            flowing = calls.invoke(layer, call.passing([flowing]))
+    return python.new_object(call)
+
+
+@models("?.compile", "Instance.compile")
+def _compile(call: Call) -> Value:
+    run = call.frame.run
+    if constant(call.kwargs.get("run_eagerly")) is True:
+        run.refuted.update(_traced_premise(i.cls.module, i.cls.syntax) for i in _all_instances(run))
+        run.refuted.update(run.keras_callbacks)
+        return Unknown()
+    metrics = [call.kwargs.get(name) for name in ("metrics", "weighted_metrics")]
+    for given, differentiated in ((call.arg(1, "loss"), True), *((m, False) for m in metrics)):
+        for callback in given.parts() if isinstance(given, (Items, Dict)) else [given]:
+            if callback is not None:
+                _trace_callback(call, callback, 2, differentiated)
+    return Unknown()
+
+
+def _all_instances(run: Run) -> list[Instance]:
+    """The instances made so far, and those that their constructors make."""
+    for instance in run.instances:
+        classes.construct(run, instance)
+    return run.instances
+
+
+@models("Instance.__init__")
+def _base_init(call: Call) -> Value:
+    """Keras 2 runs a layer eagerly if it is made with `dynamic=True`."""
+    instance = getattr(call.receiver, "instance", None)
+    if isinstance(instance, Instance) and constant(call.kwargs.get("dynamic")) is True:
+        instance.slots["dynamic"] = call.kwargs["dynamic"]
+    return Unknown()
+
+
+def _trace_callback(call: Call, callback: Value, count: int, differentiated: bool) -> None:
+    frame, function = call.frame, underlying_function(callback)
+    if function is None or frame.mode.traced and not frame.mode.session:
+        return
+    claim = _traced_premise(function.module, function.syntax)
+    frame.run.keras_callbacks.add(claim)
+    mode = _mode(frame.mode, frame.module.versions.keras, differentiated)
+    mode = mode._replace(session=False, premises=frozenset({claim}))
+    with frame.within(tracing.trace_region(frame, call, f"Keras traces `{function.name}`"), mode):
+        arguments = list(tracing.promised_arguments(frame, callback, count))
+        for value in arguments:
+            if isinstance(value, Tensor):
+                value.batched = True
+        calls.invoke(callback, call.passing(arguments))

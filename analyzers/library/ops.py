@@ -1,0 +1,110 @@
+"""What each TensorFlow and Keras op returns. The tests check this against real TensorFlow."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+ShapeRule = Literal["first", "broadcast", "reduce", "given", "scalar", "unknown"]
+"""Like the first argument, all broadcast, reduced over `axis`, or given as the first argument."""
+
+
+class Op(NamedTuple):
+    shape: ShapeRule
+    dtype: str | None
+    """A dtype's name, "first", "common", "float" for the arguments' own float type, or None."""
+    dtype_position: int | None = None
+    """Where a `dtype` argument may be passed without its keyword."""
+
+
+def _all(names: str, op: Op) -> dict[str, Op]:
+    return dict.fromkeys(names.split(), op)
+
+
+OPS: dict[str, Op] = {
+    **_all(
+        "identity stop_gradient negative square sign floor ceil round relu relu6 reverse roll "
+        "cumsum cumprod sort clip_by_value tensor_scatter_nd_update tensor_scatter_nd_add "
+        "logical_not abs",
+        Op("first", "first"),
+    ),
+    **_all("zeros_like ones_like", Op("first", "first", 1)),
+    **_all(
+        "exp expm1 log log1p sqrt rsqrt reciprocal sin cos tan tanh sinh cosh asin acos atan "
+        "acosh atanh sigmoid softplus softmax log_softmax log_sigmoid erf lgamma elu selu gelu "
+        "leaky_relu l2_normalize dropout clip_by_norm",
+        Op("first", "float"),
+    ),
+    **_all("is_nan is_inf is_finite", Op("first", "bool")),
+    **_all("argsort", Op("first", "int32")),
+    **_all(
+        "add subtract multiply floordiv floormod pow maximum minimum squared_difference "
+        "logical_and logical_or logical_xor",
+        Op("broadcast", "common"),
+    ),
+    **_all("divide divide_no_nan multiply_no_nan xlogy atan2", Op("broadcast", "float")),
+    **_all("equal not_equal less less_equal greater greater_equal", Op("broadcast", "bool")),
+    **_all("reduce_sum reduce_mean reduce_max reduce_min reduce_prod", Op("reduce", "first")),
+    **_all("reduce_std reduce_variance reduce_logsumexp", Op("reduce", "float")),
+    **_all("reduce_any reduce_all", Op("reduce", "bool")),
+    **_all("count_nonzero", Op("reduce", "int64")),
+    **_all("zeros ones", Op("given", "float32", 1)),
+    **_all("uniform normal truncated_normal", Op("given", "float32", 3)),
+    **_all("size rank", Op("scalar", "int32")),
+    **_all("timestamp", Op("scalar", "float64")),
+    **_all("global_norm", Op("scalar", None)),
+    **_all(
+        "tile pad slice strided_slice gather_nd tensordot repeat broadcast_to diag_part trace "
+        "bias_add add_n",
+        Op("unknown", "first"),
+    ),
+    **_all("eye", Op("unknown", "float32", 3)),
+    **_all("one_hot linspace einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
+}
+
+NO_GRADIENT = frozenset(
+    "stop_gradient zeros_like ones_like shape size rank argmax argmin argsort one_hot sign floor "
+    "ceil round floordiv count_nonzero sequence_mask uniform normal truncated_normal".split()
+)
+
+TENSOR_NAMESPACES = (
+    *("tf.math", "tf.nn", "tf.linalg", "tf.image", "tf.random", "tf.strings", "tf.signal"),
+    *("tf.bitwise", "tf.io", "keras.ops", "keras.ops.nn", "keras.activations", "keras.losses"),
+    "keras.random",
+)
+"""Their other functions give a tensor or a structure of tensors, except these:"""
+NOT_TENSORS = frozenset(
+    "set_seed set_random_seed get_seed get_global_generator set_global_generator get serialize "
+    "deserialize is_tensor convert_to_numpy dtype ndim custom_gradient inverse_stft_window_fn "
+    "write_file write_graph tf_record_iterator create_rng_state".split()
+)
+
+_SYNONYMS = {
+    "tf": {
+        **{"truediv": "divide", "realdiv": "divide", "div": "divide", "mod": "floormod"},
+        **{"div_no_nan": "divide_no_nan", "where_v2": "where", "convert_to_tensor": "constant"},
+        **{"random_uniform": "uniform", "random_normal": "normal"},
+    },
+    "keras": {
+        **{name: f"reduce_{name}" for name in ("sum", "mean", "max", "min", "prod", "std")},
+        **{"any": "reduce_any", "all": "reduce_all", "var": "reduce_variance"},
+        **{"power": "pow", "absolute": "abs", "true_divide": "divide", "concatenate": "concat"},
+        **{"clip": "clip_by_value", "isnan": "is_nan", "isinf": "is_inf", "isfinite": "is_finite"},
+        **{"convert_to_tensor": "constant", "array": "constant", "arange": "range"},
+        **{"arccos": "acos", "arcsin": "asin", "random_uniform": "uniform"},
+        **{"random_normal": "normal"},
+    },
+}
+_OP_NAMESPACES = ("tf", "keras.backend", *TENSOR_NAMESPACES)
+# The same name means something else there.
+_FALSE_FRIENDS = frozenset(
+    "keras.ops.shape keras.ops.size keras.ops.split keras.ops.slice tf.strings.split "
+    "tf.image.transpose tf.random.split tf.strings.length tf.random.Generator".split()
+)
+
+
+def op_of(name: str) -> str:
+    """The op behind a callable's name, or "" if it is no op."""
+    namespace, _, last = name.rpartition(".")
+    if namespace not in _OP_NAMESPACES or name in _FALSE_FRIENDS:
+        return ""
+    return _SYNONYMS[name.partition(".")[0]].get(last, last)

@@ -1,0 +1,58 @@
+"""One name for each library callable, however it is imported."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from functools import cache
+
+from ..model.values import External
+
+LIBRARIES = frozenset({"tensorflow", "keras", "tf_keras", "numpy"})
+
+_PRIVATE_OPS = (
+    "array_ops|math_ops|control_flow_ops|functional_ops|tensor_array_ops|map_fn|cond|while_loop"
+    "|clip_ops|state_ops|variables|variable_scope|script_ops"
+)
+_RENAMES = [
+    (r"tensorflow\.compat\.v[12]\b", "tensorflow"),
+    (r"tensorflow(\.python)?\.keras\b|tf_keras\b", "keras"),
+    (r"keras\.(src|api(\._v[12]\.keras)?)\b", "keras"),
+    (r"keras\.models\.(?=Model|Sequential)", "keras."),
+    (r"keras\.layers\.(?=Input$)", "keras."),
+    (r"keras\.(?=Layer$)|keras\.engine\.base_layer\.", "keras.layers."),
+    (r"keras\.(?=Loss$)", "keras.losses."),
+    (r"keras\.(?=Metric$)", "keras.metrics."),
+    (r"tensorflow\.(?=(optimizers|metrics|losses)\.[A-Zs])", "keras."),
+    (rf"tensorflow\.python\.ops\.({_PRIVATE_OPS})\.", "tensorflow."),
+    (r"tensorflow\.python\.eager\.def_function\.", "tensorflow."),
+    (r"tensorflow\b", "tf"),
+    (r"numpy\b", "np"),
+]
+_PATTERNS = [(re.compile(pattern), replacement) for pattern, replacement in _RENAMES]
+
+
+@cache
+def external(path: str, tf1: bool = False) -> External:
+    """The value of the dotted name `path`. With `tf1`, plain `tensorflow` is TF1."""
+    name = path
+    if path.startswith(("tensorflow", "keras", "tf_keras", "numpy")):
+        for pattern, replacement in _PATTERNS:
+            if match := pattern.match(name):
+                name = replacement + name[match.end() :]
+    v1 = tf1 or ".compat.v1" in path or path.startswith("tensorflow.python.ops.")
+    return External(name, path, v1 and ".compat.v2" not in path)
+
+
+def member(owner: External, name: str) -> External:
+    found = owner.members.get(name)
+    if found is None:
+        found = owner.members[name] = external(f"{owner.path}.{name}", owner.v1)
+    return found
+
+
+def builtin(name: str) -> External | None:
+    return external(name) if name in _BUILTINS else None
+
+
+_BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("_"))

@@ -1,0 +1,93 @@
+"""Variables, placeholders, and the methods of tensors and shapes."""
+
+from __future__ import annotations
+
+from ..model.events import Call
+from ..model.merging import dtype_of
+from ..model.values import StaticShape, Tensor, Unknown, Value
+from . import op_calls, python, shapes, tensors, tracing
+from .dispatch import models
+
+VARIABLE_MAKERS = (
+    *("tf.Variable", "tf.get_variable", "keras.Variable", "keras.backend.variable"),
+    *("Instance.add_weight", "Instance.add_variable"),
+)
+
+
+@models(*VARIABLE_MAKERS)
+def _variable(call: Call) -> Value:
+    initial = call.arg(0, "initial_value") if call.name == "tf.Variable" else None
+    shape = shapes.shape_of(initial)
+    if call.name == "tf.get_variable":
+        shape = shapes.shape_named_by(call.arg(1, "shape"))
+    elif "shape" in call.kwargs:
+        shape = shapes.shape_named_by(call.kwargs["shape"])
+    variable = op_calls.result(call, op_calls.chosen_dtype(call, None, dtype_of(initial)), shape)
+    variable.kind, variable.op = "variable", "variable"
+    return variable
+
+
+@models("tf.placeholder", "tf.placeholder_with_default")
+def _placeholder(call: Call) -> Value:
+    # It raises when run eagerly, so a graph is being built.
+    if not call.mode.traced:
+        tracing.enter_session(call.frame, call.node, "a placeholder shows that this is a TF1 graph")
+    dtype = tensors.dtype_named_by(call.arg(0, "dtype")) or dtype_of(call.arg(0, "input"))
+    return op_calls.result(call, dtype, shapes.shape_named_by(call.arg(1, "shape")))
+
+
+models("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")(op_calls.assignment)
+models("tf.GradientTape.gradient")(op_calls.gradients)
+
+
+@models("Tensor.read_value", "Tensor.value")
+def _read(call: Call) -> Value:
+    variable = call.receiver
+    is_variable = isinstance(variable, Tensor) and variable.kind == "variable"
+    return (
+        tensors.another(call.frame, call.node, variable, "identity") if is_variable else Unknown()
+    )
+
+
+@models("Tensor.get_shape")
+def _get_shape(call: Call) -> Value:
+    tensor = call.receiver
+    shape = isinstance(tensor, Tensor) and tensors.attribute(call.frame, call.node, tensor, "shape")
+    return shape or Unknown()
+
+
+@models("Tensor.set_shape")
+def _set_shape(call: Call) -> Value:
+    if isinstance(call.receiver, Tensor):
+        call.receiver.shape, call.receiver.open_batch = None, False
+    return Unknown()
+
+
+@models("tf.TensorShape")
+def _tensor_shape(call: Call) -> Value:
+    shape = StaticShape(shapes.shape_named_by(call.arg(0, "dims")))
+    return shape.made_by("TensorShape", call.args, call.frame, call.node)
+
+
+@models("TensorShape.as_list")
+def _as_list(call: Call) -> Value:
+    return call.receiver or Unknown()
+
+
+@models("keras.backend.int_shape")
+def _int_shape(call: Call) -> Value:
+    call.receiver = call.arg(0, "x")
+    return _get_shape(call)
+
+
+@models("tf.random.Generator.from_seed", "tf.random.Generator.from_non_deterministic_state")
+def _generator(call: Call) -> Value:
+    generator = python.new_object(call)
+    generator.name = "tf.random.Generator"
+    return generator
+
+
+@models("tf.random.Generator.normal", "tf.random.Generator.uniform")
+def _draw(call: Call) -> Value:
+    dtype = op_calls.chosen_dtype(call, 3, "float32")
+    return op_calls.result(call, dtype, shapes.shape_named_by(call.arg(0, "shape")))

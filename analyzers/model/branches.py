@@ -1,0 +1,278 @@
+"""Conditions: which are settled in Python, which AutoGraph stages, and what holds afterwards."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ..library import tensors
+from . import expressions, statements
+from .events import Branches, Truth
+from .merging import dtype_conflict, join, join_all, structure_conflict
+from .modes import Region
+from .state import Change, Frame
+from .values import (
+    CERTAIN,
+    NOT_CONSTANT,
+    Class,
+    Function,
+    Items,
+    Missing,
+    Py,
+    Tensor,
+    Unknown,
+    Value,
+    Wrapped,
+)
+
+Outcome = bool | Literal["staged"] | None
+"""A condition is known, is staged by AutoGraph, or is settled in Python one way or the other."""
+
+_TYPE_TESTS = frozenset({"isinstance", "is_tensor", "hasattr", "type", "callable", "is_nested"})
+
+
+def ask_truth(
+    frame: Frame, node: ast.AST, value: Value, construct: ast.AST, convertible: bool = True
+) -> Outcome:
+    if isinstance(value, Py):
+        return None if value.const is NOT_CONSTANT else bool(value.const)
+    if not isinstance(value, Tensor):
+        if isinstance(value, Items) and value.kind == "tuple" and value.items is not None:
+            return bool(value.items)
+        return True if isinstance(value, (Function, Class, Wrapped)) else None
+    if value.nest:
+        return None
+    event = Truth(frame, node, value, construct, convertible)
+    frame.run.emit(event)
+    converted = convertible and frame.mode.autograph and event.is_symbolic(value)
+    return "staged" if converted and not value.has_many_elements else None
+
+
+def branch_region(frame: Frame, node: ast.AST, test: ast.expr, outcome: Outcome) -> Region:
+    region = Region("branch", frame, node, outcome == "staged")
+    region.test, region.subject = test, frame.value(test)
+    if region.staged:
+        region.reason = "AutoGraph stages this branch, as its condition is a tensor"
+    return region
+
+
+class _Arm(NamedTuple):
+    region: Region
+    changes: dict[tuple[int, object], Change]
+    goes_on: bool
+    leaves_function: bool
+
+
+def run_if(frame: Frame, node: ast.If) -> bool:
+    outcome = ask_truth(frame, node.test, expressions.evaluate(frame, node.test), node)
+    outer = frame.region
+    if isinstance(outcome, bool):
+        frame.region = region = branch_region(frame, node, node.test, outcome)
+        skipped = node.orelse if outcome else node.body
+        goes_on = statements.execute(frame, node.body if outcome else node.orelse)
+        # What follows a guard clause is conditional too, as is what follows a staged return.
+        guards = skipped and isinstance(skipped[-1], ast.Return)
+        if not goes_on or (frame.region is region and not guards):
+            frame.region = outer
+        return goes_on
+    arms = [
+        _run_arm(frame, branch_region(frame, node, node.test, outcome), block)
+        for block in (node.body, node.orelse)
+    ]
+    goes_on = _merge(frame, arms)
+    going_on = [arm for arm in arms if arm.goes_on]
+    if len(going_on) == 1 and (outcome == "staged" or not _only_raises(node, arms[0].goes_on)):
+        frame.region = going_on[0].region
+    return goes_on
+
+
+def _only_raises(node: ast.If, body_goes_on: bool) -> bool:
+    ended = node.orelse if body_goes_on else node.body
+    return bool(ended) and isinstance(ended[-1], ast.Raise)
+
+
+def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
+    """Names whose type the test asks about, so that in one arm they are not what we took them for."""
+    if isinstance(test, ast.BoolOp):
+        return [name for part in test.values for name in _doubted_names(frame, part)]
+    if isinstance(test, (ast.UnaryOp, ast.Compare)):
+        return _doubted_names(frame, test.operand if isinstance(test, ast.UnaryOp) else test.left)
+    if isinstance(test, ast.Call) and test.args and isinstance(test.args[0], ast.Name):
+        called = getattr(test.func, "attr", None) or getattr(test.func, "id", "")
+        if called in _TYPE_TESTS or isinstance(frame.value(test), Unknown):
+            return [test.args[0].id]
+    return []
+
+
+def doubt(frame: Frame, test: ast.expr) -> bool:
+    """Forget what the names are whose type `test` asks about. Returns whether there were any."""
+    doubted = _doubted_names(frame, test)
+    for name in doubted:
+        frame.run.store(frame.scope.slots, name, Unknown())
+    return bool(doubted)
+
+
+def run_alternatives(frame: Frame, blocks: Sequence[tuple[ast.AST, list[ast.stmt]]]) -> bool:
+    """Run blocks of which Python takes one."""
+    arms = [_run_arm(frame, Region("branch", frame, node), block) for node, block in blocks]
+    return _merge(frame, arms)
+
+
+def _run_arm(frame: Frame, region: Region, block: list[ast.stmt]) -> _Arm:
+    run, mode = frame.run, frame.mode
+    mark = len(run.journal)
+    if region.test is not None:
+        doubt(frame, region.test)
+    frame.region = region
+    goes_on = statements.execute(frame, block)
+    last = frame.region or region
+    frame.region, frame.mode = region.parent, mode
+    stays_in_loop = block and isinstance(block[-1], (ast.Break, ast.Continue))
+    return _Arm(last, run.undo(mark), goes_on, not goes_on and not stays_in_loop)
+
+
+def _merge(frame: Frame, arms: Sequence[_Arm]) -> bool:
+    """Store what holds after whichever arm ran."""
+    changed: dict[tuple[int, object], Change] = {}
+    for arm in arms:
+        changed.update(arm.changes)
+    staying = [arm for arm in arms if not arm.leaves_function]
+    for place, change in changed.items():
+        is_local = change.slots is frame.scope.slots
+        reaching = staying if is_local else arms
+        values = [a.changes[place].after if place in a.changes else change.before for a in reaching]
+        if len(values) == 2 and is_local and arms[0].region.staged:
+            value = _after_staged_branch(frame, arms[0].region, change, *values)
+        else:
+            value = join_all(value for value in values if value is not None)
+        if any(values):
+            frame.run.store(change.slots, change.key, value)
+    return any(arm.goes_on for arm in arms)
+
+
+def _after_staged_branch(
+    frame: Frame, region: Region, change: Change, a: Value | None, b: Value | None
+) -> Value:
+    cause = region.node, change.key
+    if a is None or b is None:
+        is_own = frame.function is not None and change.key not in frame.scope.outer_names
+        return Missing("one-branch", region, cause) if is_own else Unknown()
+    if isinstance(a, Missing) or isinstance(b, Missing):
+        return a if isinstance(a, Missing) else b
+    conflict = structure_conflict(a, b) or dtype_conflict(a, b)
+    if conflict:
+        return Missing("branches-differ", region, cause, conflict)
+    return join_staged(frame, region.node, [a, b], region)
+
+
+def join_staged(frame: Frame, node: ast.AST, values: Sequence[Value], region: Region) -> Value:
+    """The result of a graph conditional, in which numbers become tensors."""
+    if all(value is values[0] for value in values):
+        return values[0]
+    joined = join_all(tensors.as_graph_value(frame, node, value) for value in values)
+    if isinstance(joined, Tensor) and not any(joined is value for value in values):
+        joined.symbolic = frame.mode.traced
+        joined.made_by("cond", values, frame, node)
+        if all(isinstance(value, Py) for value in values):
+            joined.premises = region.premises
+    return joined
+
+
+def evaluate_conditional(frame: Frame, node: ast.IfExp) -> Value:
+    outcome = ask_truth(frame, node.test, expressions.evaluate(frame, node.test), node)
+    region = branch_region(frame, node, node.test, outcome)
+    arms = [node.body, node.orelse]
+    if isinstance(outcome, bool):
+        arms = [arms[not outcome]]
+    mark = len(frame.run.journal)
+    doubted = outcome is None and doubt(frame, node.test)
+    frame.region = region
+    results = [expressions.evaluate(frame, arm) for arm in arms]
+    if region.staged:
+        frame.run.emit(Branches(frame, node, results))
+    frame.region = region.parent
+    if doubted:
+        frame.run.undo(mark)
+    return join_staged(frame, node, results, region) if region.staged else join_all(results)
+
+
+def evaluate_boolean(frame: Frame, node: ast.BoolOp) -> Value:
+    decisive = isinstance(node.op, ast.Or)
+    outer, mark = frame.region, len(frame.run.journal)
+    candidates: list[Value] = []
+    doubted = False
+    for operand in node.values:
+        value = expressions.evaluate(frame, operand)
+        outcome = decisive if operand is node.values[-1] else ask_truth(frame, operand, value, node)
+        if outcome is (not decisive):
+            continue
+        candidates.append(value)
+        if outcome is decisive:
+            break
+        frame.region = branch_region(frame, node, operand, None)
+        doubted |= doubt(frame, operand)
+    frame.region = outer
+    if doubted:
+        frame.run.undo(mark)
+    return _combine(frame, node, "logical_or" if decisive else "logical_and", candidates)
+
+
+def chain_comparisons(frame: Frame, node: ast.Compare, results: Sequence[Value]) -> Value:
+    for result in results[:-1]:
+        ask_truth(frame, node, result, node)
+    return _combine(frame, node, "logical_and", results)
+
+
+def _combine(frame: Frame, node: ast.AST, op: str, operands: Sequence[Value]) -> Value:
+    """`a and b` is a tensor condition if one of its operands is."""
+    if len(operands) == 1:
+        return operands[0]
+    conditions = [v for v in operands if isinstance(v, Tensor) and v.dtype == "bool" and not v.nest]
+    if not conditions:
+        if op == "logical_or" and isinstance(operands[0], Unknown):
+            return Unknown().made_by("either", operands, frame, node)
+        return join_all(operands)
+    result = tensors.apply_operator(frame, node, op, conditions)
+    result.inputs = operands
+    sure = any(not condition.premises for condition in conditions)
+    result.premises = CERTAIN if sure else CERTAIN.union(*(c.premises for c in conditions))
+    return result
+
+
+def evaluate_not(frame: Frame, node: ast.UnaryOp) -> Value:
+    operand = expressions.evaluate(frame, node.operand)
+    is_tensor = isinstance(operand, Tensor) and not operand.nest
+    if is_tensor and frame.mode.autograph and operand.symbolic and operand.dtype in ("bool", None):
+        outcome = None  # AutoGraph makes this `logical_not`, which also takes a vector.
+    else:
+        outcome = ask_truth(frame, node.operand, operand, node)
+    if is_tensor and frame.mode.traced:
+        result = tensors.apply_operator(frame, node, "logical_not", (operand,))
+        result.premises = operand.premises
+        return result
+    if isinstance(outcome, bool):
+        return Py("bool", not outcome)
+    return Py("bool") if isinstance(operand, (Py, Items, Tensor)) else Unknown()
+
+
+def merge_returns(frame: Frame) -> Value:
+    """A function's result. Returns under one staged `if` are the arms of one graph conditional."""
+    if len(frame.returns) == 1:
+        return frame.returns[0].value
+    groups: dict[ast.AST | None, tuple[Region | None, list[Value]]] = {}
+    for value, _, region in frame.returns:
+        outermost = None
+        while region and region.staged and region.kind == "branch" and region.frame is frame:
+            outermost, region = region, region.parent
+        groups.setdefault(outermost and outermost.node, (outermost, []))[1].append(value)
+    result = None
+    for region, values in groups.values():
+        if region is None:
+            value = join_all(values)
+        else:
+            with frame.within(region):
+                frame.run.emit(Branches(frame, region.node, values))
+            value = join_staged(frame, region.node, values, region)
+        result = value if result is None else join(result, value)
+    return result or Unknown()

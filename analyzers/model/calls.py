@@ -1,0 +1,234 @@
+"""Defining and calling functions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from ..library import dispatch, wrappers
+from . import attributes, branches, classes, expressions, statements
+from .events import Call, Recursion
+from .merging import blur, forget_length, join_all
+from .modes import Mode, Region, entered_since
+from .state import Frame, Return, Scope
+from .syntax import positional_parameters
+from .values import (
+    NONE,
+    Choice,
+    Class,
+    Dict,
+    External,
+    Function,
+    FunctionNode,
+    Instance,
+    Items,
+    Object,
+    Package,
+    Partial,
+    Py,
+    Super,
+    Tensor,
+    Unknown,
+    Value,
+    Wrapped,
+)
+
+MAX_DEPTH = 14
+MAX_LIKE_CALLS = 3
+"""Further calls of a function with the same sorts of arguments are not followed."""
+
+_HAS_MEMBERS = (External, Instance, Package, Super, Class, Choice)
+
+
+def make_function(frame: Frame, node: FunctionNode) -> Function:
+    arguments = node.args
+    defaults = {}
+    if arguments.defaults or arguments.kw_defaults:
+        with_default = positional_parameters(arguments)[::-1][: len(arguments.defaults)]
+        pairs = zip(
+            [*with_default[::-1], *arguments.kwonlyargs],
+            [*arguments.defaults, *arguments.kw_defaults],
+            strict=True,
+        )
+        defaults = {p.arg: expressions.evaluate(frame, default) for p, default in pairs if default}
+    definition = frame.definition
+    if frame.function is None and not isinstance(node, ast.Lambda):
+        definition = node.name
+    function = Function(
+        node, frame.module, frame.scope, defaults, definition, frame.region, frame.mode.autograph
+    )
+    function.node, function.frame = node, frame
+    function.owner = frame.function.owner if frame.function else None
+    frame.run.defined(function, frame.module)
+    return function
+
+
+def decorate(
+    frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef, function: Function
+) -> Value:
+    """Apply the decorators. One that we cannot see into is taken to leave the function as it is."""
+    value: Value = function
+    for decorator in reversed(node.decorator_list):
+        wrapper = expressions.evaluate(frame, decorator)
+        result = invoke(wrapper, Call(frame, decorator, [value], {}))
+        if isinstance(result, (Function, Partial, Wrapped, Instance)):
+            value = result
+    return value
+
+
+def evaluate_call(frame: Frame, node: ast.Call) -> Value:
+    func = node.func
+    receiver = callee = None
+    if type(func) is ast.Attribute:
+        receiver = expressions.evaluate(frame, func.value)
+        if isinstance(receiver, _HAS_MEMBERS):
+            callee = attributes.find_attribute(frame, func, receiver, func.attr)
+        if callee is not None:
+            frame.values[func] = callee
+    else:
+        callee = expressions.evaluate(frame, func)
+    args, rest = expressions.evaluate_all(frame, node.args)
+    call = Call(frame, node, args, {})
+    call.partial = rest is not None
+    for keyword in node.keywords:
+        value = expressions.evaluate(frame, keyword.value)
+        if keyword.arg is not None:
+            call.kwargs[keyword.arg] = value
+        elif isinstance(value, Dict) and value.complete:
+            call.kwargs.update(value.slots)
+        else:
+            call.partial = True
+    if callee is not None:
+        return invoke(callee, call)
+    call.receiver = receiver
+    return dispatch.call_method(call, getattr(func, "attr", ""))
+
+
+def invoke(callee: Value, call: Call) -> Value:
+    """Call `callee` in the present mode and region of `call.frame`."""
+    if isinstance(callee, External):
+        return dispatch.call_library(call, callee)
+    if isinstance(callee, Function):
+        return _call_function(callee, call)
+    if isinstance(callee, Partial):
+        bound = call.passing([*callee.args, *call.args], callee.kwargs | call.kwargs)
+        bound.partial = call.partial or callee.partial
+        return invoke(callee.target, bound)
+    if isinstance(callee, Wrapped):
+        return wrappers.call_wrapped(callee, call)
+    if isinstance(callee, Class):
+        return classes.instantiate(callee, call)
+    if isinstance(callee, Instance):
+        return classes.call_instance(callee, call)
+    if isinstance(callee, Object):
+        call.receiver = callee
+        return dispatch.call_method(call, "__call__")
+    if isinstance(callee, Choice):
+        return join_all([invoke(option, call) for option in callee.options])
+    return unknown_result(call, callee)
+
+
+def invoke_within(callee: Value, call: Call, region: Region | None, mode: Mode) -> Value:
+    with call.frame.within(region, mode):
+        call.region, call.mode = region, mode
+        return invoke(callee, call)
+
+
+def unknown_result(call: Call, callee: Value | None = None) -> Value:
+    """The result of a call that we do not follow, which may change the containers it is given."""
+    inputs = [*call.args, *call.kwargs.values()]
+    for value in inputs:
+        if isinstance(value, Items) and value.kind == "list" and not value.items:
+            forget_length(value)
+            value.element = Unknown()
+        elif isinstance(value, Dict):
+            value.complete = False
+    if callee is not None:
+        inputs.append(callee)
+    return Unknown().made_by("call", inputs, call.frame, call.node)
+
+
+def _call_function(function: Function, call: Call) -> Value:
+    caller = call.frame
+    function.called = True
+    for frame in caller.stack():
+        if frame.function is not None and frame.function.syntax is function.syntax:
+            if frame.function is function or frame.depth + 4 < caller.depth:
+                crossed = entered_since(frame.entered, caller.region)
+                caller.run.emit(Recursion(caller, call.node, function, crossed))
+                return unknown_result(call)
+    if caller.depth >= MAX_DEPTH:
+        return unknown_result(call)
+    region = caller.region
+    likeness = (function.syntax, caller.mode, region and region.staged, caller.run.muted)
+    earlier = caller.run.visits.setdefault((*likeness, *map(_sort_of, call.args)), [])
+    if len(earlier) >= MAX_LIKE_CALLS:
+        unknown_result(call)
+        return blur(join_all(earlier, 1))
+    result = run_function(function, call).result
+    earlier.append(result)
+    return result
+
+
+def _sort_of(value: Value) -> object:
+    if isinstance(value, Tensor):
+        return value.symbolic, value.nest, value.rank, bool(value.premises)
+    if isinstance(value, Instance):
+        return value.cls
+    if isinstance(value, Function):
+        return value.syntax
+    return value.kind if isinstance(value, Py) else type(value)
+
+
+def run_function(function: Function, call: Call) -> Frame:
+    caller, syntax = call.frame, function.syntax
+    scope = Scope(function.closure, caller.region, function.module)
+    frame = Frame(caller.run, scope, function, caller, call.node)
+    frame.run.entered.append(frame)
+    if function.converted is not False and frame.mode.traced:
+        frame.mode = frame.mode._replace(autograph=function.converted)
+    frame.first_mode = frame.mode
+    _bind(frame, function, call)
+    if isinstance(syntax, ast.Lambda):
+        value = expressions.evaluate(frame, syntax.body)
+        frame.returns.append(Return(value, syntax.body, frame.region))
+    elif statements.execute(frame, syntax.body):
+        frame.returns.append(Return(NONE, syntax, frame.region))
+    frame.result = branches.merge_returns(frame)
+    if frame.suspends:
+        frame.result = Object("generator", call, caller.region)
+    elif isinstance(syntax, ast.AsyncFunctionDef):
+        frame.result = Unknown()
+    return frame
+
+
+def _bind(frame: Frame, function: Function, call: Call) -> None:
+    arguments = function.syntax.args
+    positional = positional_parameters(arguments)
+    slots, args = frame.scope.slots, call.args
+    keywords = dict(call.kwargs)
+    for position, parameter in enumerate([*positional, *arguments.kwonlyargs]):
+        name = parameter.arg
+        if position < len(args) and position < len(positional):
+            value = args[position]
+        else:
+            value = keywords.pop(name, None)
+            if value is None and name in function.defaults:
+                default = function.defaults[name]
+                value = _overridable(default) if call.partial else default
+        if value is None or type(value) is Unknown:
+            value = Unknown().made_by("parameter", (value,) if value else (), frame, parameter)
+        slots[name] = frame.values[parameter] = value
+    if arguments.vararg:
+        extra: Sequence[Value] = args[len(positional) :]
+        rest = Items("tuple", list(extra), frame.region)
+        if call.partial:
+            rest.items, rest.element = None, Unknown()
+        slots[arguments.vararg.arg] = rest
+    if arguments.kwarg:
+        slots[arguments.kwarg.arg] = Dict(keywords, frame.region, complete=not call.partial)
+
+
+def _overridable(default: Value) -> Value:
+    """A parameter that callers we cannot see may have set: its default shows only its sort."""
+    return blur(default) if isinstance(default, Py) else Unknown()

@@ -1,0 +1,159 @@
+"""A project's files, parsed when first needed, and where its imports lead."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Mapping
+from functools import cached_property
+
+from ..project import Project
+from ..source import Source, SourceError, read_source
+from ..versions import Versions, declared_versions, versions_of
+from .syntax import bindings_in, statements_in, targets_of
+
+_GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
+
+
+class Module:
+    """What is known of a file without running any of it."""
+
+    def __init__(self, source: Source, workspace: Workspace) -> None:
+        self.source = source
+        self.path = source.path
+        self.workspace = workspace
+        self.tree = source.parse()
+        self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}
+        self._bindings: dict[ast.AST, dict[str, list[ast.AST]]] = {}
+        self._attribute_stores: dict[ast.ClassDef, dict[str, list[ast.FunctionDef]]] = {}
+
+    @cached_property
+    def versions(self) -> Versions:
+        project = self.workspace.project
+        declared = self.workspace.declared(os.path.dirname(self.path))
+        return versions_of(self.source.text, self.tree, declared, project.options)
+
+    @cached_property
+    def rebound_globals(self) -> frozenset[str]:
+        """Names that some function may declare `global`. Too many only costs precision."""
+        lists = _GLOBAL_STATEMENT.findall(self.source.text)
+        return frozenset(name.strip() for names in lists for name in names.split(","))
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        """Costs a walk of the whole tree, so ask only when a fault is likely."""
+        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    def bindings(self, block: ast.AST) -> dict[str, list[ast.AST]]:
+        """The names bound in the body of a module, class, function or loop."""
+        if block not in self._bindings:
+            body = getattr(block, "body", ())
+            self._bindings[block] = bindings_in(body if isinstance(body, list) else ())
+        return self._bindings[block]
+
+    def attribute_stores(self, cls: ast.ClassDef) -> dict[str, list[ast.FunctionDef]]:
+        """For each attribute, the methods of `cls` that assign it on `self`."""
+        if cls not in self._attribute_stores:
+            stores = self._attribute_stores[cls] = {}
+            for method in cls.body:
+                if isinstance(method, ast.FunctionDef) and method.args.args:
+                    for name in _stored_attributes(method, method.args.args[0].arg):
+                        stores.setdefault(name, []).append(method)
+        return self._attribute_stores[cls]
+
+
+def _stored_attributes(function: ast.FunctionDef, receiver: str) -> set[str]:
+    names = set()
+    for statement in statements_in(function.body):
+        if isinstance(statement, ast.FunctionDef):
+            names |= _stored_attributes(statement, receiver)
+        for target in targets_of(statement):
+            if isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == receiver:
+                names.add(target.attr)
+    return names
+
+
+class Workspace:
+    """The parsed files of one project. Nothing in it depends on which file is being analysed."""
+
+    def __init__(self, project: Project, overlay: Mapping[str, bytes]) -> None:
+        self.project = project
+        self.overlay = overlay
+        self._files = set(project.files)
+        self._modules: dict[str, Module | SourceError] = {}
+        self._declared: dict[str, Versions] = {}
+        self._search_paths: dict[str, list[str]] = {}
+
+    def module(self, path: str) -> Module | SourceError:
+        if path not in self._modules:
+            try:
+                self._modules[path] = Module(read_source(path, self.overlay.get(path)), self)
+            except SourceError as error:
+                self._modules[path] = error
+        return self._modules[path]
+
+    def release(self, path: str) -> None:
+        """Free a file's tree. It is parsed again if it is needed after all."""
+        self._modules.pop(path, None)
+
+    def declared(self, folder: str) -> Versions:
+        return declared_versions(folder, self.project.root, self._declared)
+
+    def file_of(self, stem: str) -> str | None:
+        for path in (stem + os.sep + "__init__.py", stem + ".py"):
+            if self._is_file(path):
+                return path
+        return None
+
+    def exists(self, stem: str) -> bool:
+        """Whether `stem` is a module, a package, or a folder that serves as one."""
+        if self.file_of(stem):
+            return True
+        return os.path.isdir(stem) if self.project.loose else stem in self._folders
+
+    def find(self, name: str, importer: str) -> str | None:
+        """The stem of the top-level module `name`, as the file `importer` sees it."""
+        folder = os.path.dirname(importer)
+        if folder not in self._search_paths:
+            self._search_paths[folder] = self._search_path(folder)
+        stems = [base + os.sep + name for base in self._search_paths[folder]]
+        return next(filter(self.file_of, stems), None) or next(filter(self.exists, stems), None)
+
+    def _search_path(self, folder: str) -> list[str]:
+        root = self.project.root
+        top = self._top_of(folder)
+        near = [top, root, os.path.join(root, "src")]
+        # Inside a package, only Python 2 would let a sibling hide another top-level module.
+        return list(dict.fromkeys([*near, *self._package_parents]))
+
+    def _top_of(self, folder: str) -> str:
+        """The folder from which the package that holds `folder` is imported."""
+        while self._is_file(folder + os.sep + "__init__.py") and os.path.dirname(folder) != folder:
+            folder = os.path.dirname(folder)
+        return folder
+
+    def _is_file(self, path: str) -> bool:
+        return path in self._files or (self.project.loose and os.path.isfile(path))
+
+    @cached_property
+    def _package_parents(self) -> list[str]:
+        markers = (path for path in self._files if path.endswith(os.sep + "__init__.py"))
+        parents = {self._top_of(os.path.dirname(path)) for path in markers}
+        # A package below a folder that merely lacks `__init__.py` is no top package.
+        return sorted(parent for parent in parents if not self._inside_package(parent))
+
+    def _inside_package(self, folder: str) -> bool:
+        while len(folder) > len(self.project.root):
+            folder = os.path.dirname(folder)
+            if self._is_file(folder + os.sep + "__init__.py"):
+                return True
+        return False
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders: set[str] = set()
+        for path in self._files:
+            while (path := os.path.dirname(path)) not in folders:
+                folders.add(path)
+        return folders

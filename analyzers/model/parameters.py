@@ -1,0 +1,114 @@
+"""The one presumption: a parameter of a tracing entry point is a tensor, unless shown otherwise."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from .modules import Module
+from .state import Frame
+from .syntax import positional_parameters
+from .values import Dataset, Function, FunctionNode, Py, Tensor, Unknown, Value
+
+_TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape", "numpy", "ndim", "set_shape"})
+_TAKES_SETTINGS = frozenset({"range", "isinstance", "callable", "hasattr", "getattr", "is_tensor"})
+_ITERATES = frozenset({"zip", "enumerate", "reversed", "list", "tuple", "sum", "sorted", "add_n"})
+_SETTING_KEYWORDS = frozenset({"axis", "training", "keepdims", "name", "dtype", "shape", "seed"})
+# Keras passes these as Python values or None.
+_KERAS_SETTINGS = frozenset({"training", "mask", "sample_weight"})
+_PYTHON_TYPES = {"int": "int", "float": "number", "bool": "bool", "str": "str"}
+
+
+def premise(module: Module, node: ast.AST, claim: str) -> str:
+    return f"{module.path}:{getattr(node, 'lineno', 0)}:{claim}"
+
+
+def parameters_of(function: Function) -> list[ast.arg]:
+    arguments = function.syntax.args
+    return [*positional_parameters(arguments), *arguments.kwonlyargs]
+
+
+def presume(frame: Frame, function: Function, parameter: ast.arg, promised: bool = False) -> Value:
+    """What `parameter` holds in a trace. With `promised`, the caller is known to pass tensors."""
+    name = parameter.arg
+    annotation = ast.unparse(parameter.annotation).strip("'\"") if parameter.annotation else ""
+    if annotation in _PYTHON_TYPES and not promised:
+        return Py(_PYTHON_TYPES[annotation])
+    if re.fullmatch(r"(\w+\.)*data\.Dataset", annotation):
+        return Dataset(Unknown())
+    declared = bool(re.fullmatch(r"(\w+\.)?Tensor", annotation))
+    uses = _uses_of_parameters(function.module, function.syntax).get(name, ())
+    if not promised and not declared:
+        default = function.defaults.get(name)
+        if default is not None:
+            return (
+                Py(default.kind)
+                if isinstance(default, Py) and default.const is not None
+                else Unknown()
+            )
+        if annotation or "setting" in uses or name in _KERAS_SETTINGS:
+            return Unknown()
+        if "container" in uses and "array" not in uses:
+            return Unknown()
+    tensor = Tensor(None, None, True).made_by("parameter", (), frame, parameter)
+    tensor.nest = not declared and ("array" not in uses or "unpacked" in uses)
+    if not promised and not declared:
+        tensor.premises = frozenset({premise(function.module, function.syntax, name)})
+    return tensor
+
+
+def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set[str]]:
+    """How each name is used: as a "setting", as a "container", or as only an "array" can be."""
+    if function in module.name_uses:
+        return module.name_uses[function]
+    uses = module.name_uses[function] = {}
+    rebound = {
+        name: getattr(statements[0], "end_lineno", 0)
+        for name, statements in module.bindings(function).items()
+        if isinstance(statements[0], ast.Assign)
+    }
+    for node in ast.walk(function):
+        for used, way in _uses_in(node):
+            if isinstance(used, ast.Name) and used.lineno <= rebound.get(used.id, used.lineno):
+                uses.setdefault(used.id, set()).add(way)
+    return uses
+
+
+def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
+    if isinstance(node, ast.Attribute):
+        yield node.value, "array" if node.attr in _TENSOR_ATTRIBUTES else "setting"
+    elif isinstance(node, ast.Call):
+        yield node.func, "setting"
+        called = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        if called in _TAKES_SETTINGS or called in _ITERATES:
+            is_builtin_range = called != "range" or isinstance(node.func, ast.Name)
+            for argument in node.args if is_builtin_range else ():
+                yield argument, "container" if called in _ITERATES else "setting"
+        for keyword in node.keywords:
+            if keyword.arg in _SETTING_KEYWORDS:
+                yield keyword.value, "setting"
+    elif isinstance(node, ast.Subscript):
+        if isinstance(node.slice, ast.Tuple):
+            yield node.value, "array"
+        yield node.slice, "setting"
+    elif isinstance(node, ast.BinOp):
+        if not isinstance(node.op, (ast.Add, ast.Mult, ast.Mod, ast.BitOr)):
+            yield from ((node.left, "array"), (node.right, "array"))
+    elif isinstance(node, (ast.If, ast.IfExp, ast.While, ast.Assert)):
+        yield node.test, "setting"
+    elif isinstance(node, ast.BoolOp):
+        yield from ((operand, "setting") for operand in node.values)
+    elif isinstance(node, ast.UnaryOp):
+        yield node.operand, "setting" if isinstance(node.op, ast.Not) else "array"
+    elif isinstance(node, ast.Compare):
+        other = getattr(node.comparators[0], "value", 0)
+        by_identity = isinstance(node.ops[0], (ast.Is, ast.IsNot, ast.In, ast.NotIn))
+        if by_identity or isinstance(other, (str, bool)):
+            yield node.left, "setting"
+        if isinstance(node.ops[0], (ast.In, ast.NotIn)):
+            yield node.comparators[0], "container"
+    elif isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List)):
+        yield node.value, "unpacked"
+    elif isinstance(node, (ast.comprehension, ast.Starred)):
+        yield getattr(node, "iter", None) or getattr(node, "value", None), "container"

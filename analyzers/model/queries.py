@@ -1,0 +1,161 @@
+"""Questions that several rules and fixers ask of the model."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from .events import Event, Write
+from .modes import Region
+from .state import Frame
+from .syntax import positional_parameters, targets_of
+from .values import (
+    NOT_CONSTANT,
+    Dict,
+    Function,
+    Items,
+    Partial,
+    Py,
+    Tensor,
+    Unknown,
+    Value,
+    Wrapped,
+)
+
+COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+PASS_THROUGH = frozenset({"parameter", "argument", "identity", "result", "constant", "cast"})
+"""Ops whose result has the values of their first input."""
+
+_MUTATORS = frozenset({"append", "add", "update", "setdefault", "extend"})
+
+
+def regions_in_graph(event: Event) -> list[Region]:
+    """The regions around an event, out to and with the one where its graph starts."""
+    regions = []
+    for region in event.regions() if event.mode.traced else ():
+        regions.append(region)
+        if region.kind in ("trace", "session"):
+            break
+    return regions
+
+
+def repeats(event: Event) -> bool:
+    """Whether the author expects this line to run again and again, while Python runs it once."""
+    regions = regions_in_graph(event)
+    if any(region.kind == "once" for region in regions):
+        return False
+    return any(r.kind == "trace" or (r.staged and r.is_loop) for r in regions)
+
+
+def escapes_trace(write: Write) -> bool:
+    """Whether a traced write goes to something that outlives the trace."""
+    return repeats(write) and any(region.kind == "trace" for region in write.crossed)
+
+
+def staged_branch(event: Event) -> Region | None:
+    """The innermost graph conditional around an event, if nothing in Python can skip the event."""
+    for region in regions_in_graph(event):
+        if region.is_branch:
+            return region if region.staged else None
+    return None
+
+
+def is_guarded(event: Event) -> bool:
+    """Whether a Python condition on lasting state lets this line run on the first trace only."""
+    return any(
+        region.kind == "once" or (not region.staged and _tests_own_state(region))
+        for region in regions_in_graph(event)
+    )
+
+
+def _tests_own_state(region: Region) -> bool:
+    """Whether a branch tests something that its function also sets, as `if self.v is None` does."""
+    if isinstance(region.node, ast.ExceptHandler):
+        return True
+    if region.kind != "branch" or region.test is None:
+        return False
+    written = _lasting_writes(region.frame)
+    for part in ast.walk(region.test):
+        if isinstance(part, ast.Name) and part.id in ("hasattr", "getattr", *written):
+            return True
+        if isinstance(part, ast.Attribute):
+            set_by_method = _is_rebound_attribute(region.frame, part)
+            if part.attr == "built" or ast.unparse(part) in written or set_by_method:
+                return True
+    return False
+
+
+def _is_rebound_attribute(frame: Frame, node: ast.Attribute) -> bool:
+    owner = frame.function.owner if frame.function else None
+    methods = owner.module.attribute_stores(owner.syntax).get(node.attr, ()) if owner else ()
+    return any(method.name not in ("__init__", "build") for method in methods)
+
+
+def _lasting_writes(frame: Frame) -> set[str]:
+    written = set(frame.scope.outer_names)
+    for node in ast.walk(frame.syntax):
+        for target in targets_of(node):
+            if not isinstance(target, ast.Name):
+                written.add(
+                    ast.unparse(target.value if isinstance(target, ast.Subscript) else target)
+                )
+        if isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
+            written.add(ast.unparse(node.value))
+    return written
+
+
+def origin(value: Value) -> Value:
+    """The value before any calls, casts and identities that it merely passed through."""
+    while value.op in PASS_THROUGH and value.inputs:
+        value = value.inputs[0]
+    return value
+
+
+def same_value(a: Value, b: Value, depth: int = 6) -> bool:
+    """Whether two values are one, or are computed alike from the same things."""
+    a, b = origin(a), origin(b)
+    if a is b:
+        return a.op != "" or not isinstance(a, Unknown)
+    if isinstance(a, Py) and isinstance(b, Py) and a.const is not NOT_CONSTANT:
+        return bool(a.const == b.const)
+    if type(a) is not type(b) or a.op != b.op or a.op in ("call", "either", "carried") or not depth:
+        return False
+    left, right = a.parts(), b.parts()
+    pairs = zip(left, right, strict=False)
+    alike = len(left) == len(right) and all(same_value(x, y, depth - 1) for x, y in pairs)
+    return bool(left) and alike and a.op not in ("uniform", "normal")
+
+
+def tensors_in(value: Value, depth: int = 3) -> Iterator[Tensor]:
+    """The tensors that a value holds, or that a formatted string shows."""
+    if isinstance(value, Tensor):
+        yield value
+    elif depth and (isinstance(value, (Items, Dict)) or getattr(value, "kind", "") == "str"):
+        for part in value.parts():
+            yield from tensors_in(part, depth - 1)
+
+
+def accepted_counts(callee: Value) -> range | None:
+    """How many positional arguments a plain or partly bound function takes."""
+    taken, named = 0, set[str]()
+    while isinstance(callee, (Partial, Wrapped)):
+        if isinstance(callee, Partial):
+            if callee.partial:
+                return None
+            taken, named = taken + len(callee.args), named | callee.kwargs.keys()
+        callee = callee.target
+    if not isinstance(callee, Function) or (
+        callee.syntax.args.vararg and not callee.syntax.args.args
+    ):
+        return None
+    if getattr(callee.syntax, "decorator_list", None) and not callee.wrapped and not callee.owner:
+        return None
+    names = [p.arg for p in positional_parameters(callee.syntax.args)[taken:]]
+    if named & set(names):
+        names = names[: min(names.index(name) for name in named if name in names)]
+    required = sum(name not in callee.defaults for name in names)
+    return range(required, 1 << 30 if callee.syntax.args.vararg else len(names) + 1)
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

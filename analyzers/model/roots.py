@@ -1,0 +1,132 @@
+"""Runs everything that starts in one file: its script, then each definition on its own."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+
+from ..library import keras, tracing
+from . import calls, classes, names, statements
+from .events import Call, Finish
+from .modes import Region
+from .state import Frame, Run
+from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
+
+
+def run_file(run: Run, after_each: Callable[[], None]) -> None:
+    """`after_each` is called whenever one starting point has run to its end."""
+    module = run.module
+    script = Frame(run, names.global_scope(run, module))
+    if module.versions.written_for_tf1:
+        tracing.enter_session(script, module.tree, "this file is written for TF1", v1_behavior=True)
+    statements.execute(script, module.tree.body)
+    after_each()
+    visited: set[ast.AST] = set()
+    for start in _starting_points(script, visited):
+        mark = len(run.journal)
+        run.traced_reads.clear()
+        start()
+        after_each()
+        run.undo(mark)
+    run.emit(Finish(script, module.tree))
+    after_each()
+
+
+def _starting_points(script: Frame, visited: set[ast.AST]) -> Iterator[Callable[[], object]]:
+    run = script.run
+    while run.unvisited:
+        # Traced functions go first, so that what they call is not also tried without a caller.
+        batch = sorted(run.unvisited, key=lambda value: not isinstance(value, Wrapped))
+        run.unvisited = []
+        for value in batch:
+            syntax = value.creation.node if isinstance(value, Wrapped) else value.syntax
+            if syntax in visited or _is_covered(value):
+                continue
+            visited.add(syntax)
+            if isinstance(value, Class):
+                yield from _class_starts(script, value)
+            elif isinstance(value, Wrapped):
+                yield lambda value=value: _call_blindly(script, value, value.creation.node)
+            else:
+                yield lambda value=value: _call_blindly(script, _as_defined(value), value.syntax)
+
+
+def _is_covered(value: Value) -> bool:
+    """An inner function is its owner's alone, so the calls that were seen are all there are."""
+    if not isinstance(value, Function):
+        return False
+    return value.wrapped or (value.called and value.closure.parent is not None)
+
+
+def _as_defined(function: Function) -> Value:
+    """A top-level function with its decorators, unless they hide it from us."""
+    decorated = function.closure.slots.get(function.name)
+    return decorated if decorated and underlying_function(decorated) is function else function
+
+
+def _call_blindly(script: Frame, callee: Value, node: ast.AST) -> None:
+    """Call with arguments that we know nothing about."""
+    call = Call(_starting_frame(script, callee), node, [], {})
+    call.partial = True
+    calls.invoke(callee, call)
+
+
+def _starting_frame(script: Frame, callee: Value | None = None) -> Frame:
+    frame = Frame(script.run, script.scope)
+    frame.is_imagined = True
+    frame.mode = script.mode
+    frame.region = _session_of(script.region)
+    function = underlying_function(callee)
+    if function is not None and function.closure.parent is not None and function.born is not None:
+        # What an inner function closes over was made there, not outside.
+        frame.region = function.born if not function.born.in_graph else frame.region
+    return frame
+
+
+def _session_of(region: Region | None) -> Region | None:
+    while region is not None and region.kind != "session":
+        region = region.parent
+    return region
+
+
+def _class_starts(script: Frame, cls: Class) -> Iterator[Callable[[], object]]:
+    run = script.run
+    frame = _starting_frame(script)
+    creation = Call(frame, cls.syntax, [], {})
+    creation.partial = True
+    instance = Instance(cls, creation, frame.region)
+
+    def construct() -> None:
+        mark = len(run.journal)
+        classes.initialise(instance, frame)
+        del run.journal[mark:]  # Each method starts from the constructed instance.
+
+    yield construct
+    traced = keras.traced_methods(run, cls)
+    for name in traced:
+        yield lambda name=name: keras.trace_method(_starting_frame(script), instance, name)
+    for base in classes.own_classes(run, cls):
+        for node in base.syntax.body:
+            if isinstance(node, ast.ClassDef) and base is cls:
+                run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
+            if not isinstance(node, ast.FunctionDef) or node.name in (*traced, "__init__"):
+                continue
+            if base is cls or node.decorator_list:
+                member = classes.find_member(run, cls, node.name)
+                if member and (base is cls or tracing.is_traced(member)):
+                    yield lambda m=member, node=node: _call_method(script, instance, m, node)
+
+
+def _call_method(script: Frame, instance: Instance, member: Value, node: ast.FunctionDef) -> None:
+    wrapper = member.wrapper if isinstance(member, Wrapped) else ""
+    receivers = {"staticmethod": [], "classmethod": [instance.cls]}.get(wrapper, [instance])
+    function = underlying_function(member)
+    if function is not None and function.syntax is not node and function.owner is None:
+        # A decorator's wrapper may call the method in a way that we cannot follow.
+        seen = len(script.run.entered)
+        _call_blindly(script, Partial(member, receivers, {}), node)
+        if any(frame.syntax is node for frame in script.run.entered[seen:]):
+            return
+        with script.run.out_of_order():
+            member = classes.make_method(script, instance.cls, node)
+    _call_blindly(script, Partial(member, receivers, {}), node)

@@ -1,0 +1,169 @@
+"""The state of one file's analysis: scopes, frames and the journal of stores."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .events import Event, TracedRead
+from .modes import Mode, Region
+from .values import UNKNOWN, Class, Function, Instance, Value, Wrapped
+
+if TYPE_CHECKING:
+    from .modules import Module
+
+Slots = dict[Any, Value]
+
+
+class Scope:
+    def __init__(self, parent: Scope | None, born: Region | None, module: Module) -> None:
+        self.slots: Slots = {}
+        self.parent = parent
+        self.born = born
+        self.module = module
+        self.outer_names: dict[str, Scope] = {}
+        """Where the names declared `global` or `nonlocal` live."""
+
+
+class Return(NamedTuple):
+    value: Value
+    node: ast.AST
+    region: Region | None
+
+
+class Frame:
+    """One run of a function's body, or of a module's."""
+
+    result: Value = UNKNOWN
+    is_imagined: bool = False
+    """It stands for callers that we have not seen."""
+    suspends: bool = False
+    """It is a generator."""
+
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        function: Function | None = None,
+        caller: Frame | None = None,
+        call_node: ast.AST | None = None,
+    ) -> None:
+        self.run = run
+        self.scope = scope
+        self.module = scope.module
+        self.function = function
+        self.caller = caller
+        self.call_node = call_node
+        self.mode: Mode = caller.mode if caller else run.mode
+        self.first_mode = self.mode
+        self.region: Region | None = caller.region if caller else None
+        self.entered = self.region
+        """The region from which it was called."""
+        self.depth: int = caller.depth + 1 if caller else 0
+        self.values: dict[ast.AST, Value] = {}
+        """The value of each expression that ran, each assigned name and each parameter."""
+        self.returns: list[Return] = []
+
+    @property
+    def definition(self) -> str:
+        return self.function.definition if self.function else "<module>"
+
+    @property
+    def syntax(self) -> ast.AST:
+        return self.function.syntax if self.function else self.module.tree
+
+    def value(self, node: ast.AST | None) -> Value:
+        return UNKNOWN if node is None else self.values.get(node, UNKNOWN)
+
+    def stack(self) -> Iterator[Frame]:
+        """This frame and its callers, innermost first."""
+        frame: Frame | None = self
+        while frame is not None:
+            yield frame
+            frame = frame.caller
+
+    @contextmanager
+    def within(self, region: Region | None, mode: Mode | None = None) -> Iterator[None]:
+        before = self.region, self.mode
+        self.region, self.mode = region, mode or self.mode
+        try:
+            yield
+        finally:
+            self.region, self.mode = before
+
+
+class Change(NamedTuple):
+    slots: Slots
+    key: Any
+    before: Value | None
+    after: Value
+
+
+class Run:
+    """The analysis of the code that starts in one file. It shares only syntax with other runs."""
+
+    def __init__(self, module: Module, listener: Callable[[Event], None]) -> None:
+        self.module = module
+        self.workspace = module.workspace
+        self.listener = listener
+        self.mode = Mode()
+        """The mode in which the file's own functions start."""
+        self.muted = False
+        self.functions_run_eagerly = False
+        self.globals: dict[str, Scope] = {}
+        """The scope of each module that was looked into."""
+        self.files_read: set[str] = set()
+        self.imported_names: set[str] = set()
+        """A new file or folder with one of these names could change what an import means."""
+        self.refuted: set[str] = set()
+        self.keras_callbacks: set[str] = set()
+        """The premises that Keras traces the functions given to it so far."""
+        self.journal: list[tuple[Slots, Any, Value | None]] = []
+        self.unvisited: list[Function | Class | Wrapped] = []
+        """Functions and classes that the file has defined, to be run on their own."""
+        self.instances: list[Instance] = []
+        self.visits: dict[tuple[object, ...], list[Value]] = {}
+        self.traced_reads: dict[object, TracedRead] = {}
+        self.notes: dict[str, Any] = {}
+        """What each rule, by its code, keeps from one event to the next."""
+        self.entered: list[Frame] = []
+        """Every call that was followed, in order."""
+
+    def defined(self, value: Function | Class | Wrapped, module: Module) -> None:
+        if module is self.module and not self.muted:
+            self.unvisited.append(value)
+
+    def emit(self, event: Event) -> None:
+        if not self.muted:
+            self.listener(event)
+
+    def store(self, slots: Slots, key: Any, value: Value) -> None:
+        self.journal.append((slots, key, slots.get(key)))
+        slots[key] = value
+
+    def undo(self, mark: int) -> dict[tuple[int, Any], Change]:
+        """Take back the stores since the journal had `mark` entries, and return their net effect."""
+        changes: dict[tuple[int, Any], Change] = {}
+        journal = self.journal
+        while len(journal) > mark:
+            slots, key, before = journal.pop()
+            later = changes.get((id(slots), key))
+            after = later.after if later else slots.get(key, UNKNOWN)
+            changes[id(slots), key] = Change(slots, key, before, after)
+            if before is None:
+                slots.pop(key, None)
+            else:
+                slots[key] = before
+        return changes
+
+    @contextmanager
+    def out_of_order(self) -> Iterator[None]:
+        """Run code that really ran earlier, so that it is neither reported nor undone."""
+        before = self.muted, self.journal
+        self.muted, self.journal = True, []
+        try:
+            yield
+        finally:
+            self.muted, self.journal = before

@@ -1,0 +1,70 @@
+"""Questions about syntax alone. They walk statements only, where they can, for speed."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_COMPOUND = (ast.If, ast.For, ast.While, ast.With, ast.Try, ast.ExceptHandler, ast.Match)
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+
+
+def statements_in(block: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """The statements of one scope in source order, without those of nested definitions."""
+    for statement in block:
+        yield statement
+        if isinstance(statement, (*_COMPOUND, ast.match_case)):
+            for name in _BLOCKS:
+                yield from statements_in(getattr(statement, name, ()))
+
+
+def targets_of(statement: ast.AST) -> Iterator[ast.expr]:
+    """The names, attributes and subscripts that a statement assigns to."""
+    if isinstance(statement, ast.Assign):
+        waiting = list(statement.targets)
+    elif isinstance(statement, (ast.AugAssign, ast.For)):
+        waiting = [statement.target]
+    elif isinstance(statement, ast.AnnAssign):
+        waiting = [statement.target] if statement.value else []
+    elif isinstance(statement, ast.With):
+        waiting = [item.optional_vars for item in statement.items if item.optional_vars]
+    else:
+        return
+    while waiting:
+        target = waiting.pop()
+        if isinstance(target, (ast.Tuple, ast.List)):
+            waiting += target.elts
+        elif isinstance(target, ast.Starred):
+            waiting.append(target.value)
+        else:
+            yield target
+
+
+def bindings_in(block: Iterable[ast.AST]) -> dict[str, list[ast.AST]]:
+    """For each name of a scope, the statements that bind it. "*" lists the star imports."""
+    bindings: dict[str, list[ast.AST]] = {}
+    for statement in statements_in(block):
+        if isinstance(statement, DEFINITIONS):
+            names = [statement.name]
+        elif isinstance(statement, (ast.Import, ast.ImportFrom)):
+            names = [alias.asname or alias.name.partition(".")[0] for alias in statement.names]
+        else:
+            names = [target.id for target in targets_of(statement) if isinstance(target, ast.Name)]
+        for name in names:
+            bindings.setdefault(name, []).append(statement)
+    return bindings
+
+
+def names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def positional_parameters(arguments: ast.arguments) -> list[ast.arg]:
+    return [*arguments.posonlyargs, *arguments.args] if arguments.posonlyargs else arguments.args
+
+
+def brief(node: ast.AST, limit: int = 40) -> str:
+    """An expression, short enough for a message."""
+    text = " ".join(ast.unparse(node).split())
+    return text if len(text) <= limit else text[: limit - 3] + "..."

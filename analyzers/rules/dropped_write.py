@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from ..model.events import Discard, LoopCall
+from ..model.values import Array
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL107",
+    "dropped-write",
+    summary="The result of `TensorArray.write` is dropped, or never leaves the loop.",
+    explanation="""
+        In a graph, `write`, `unstack` and `scatter` return a new array and leave the old one as it
+        was. If the result is dropped, or the array is no loop variable, it silently stays all
+        zeros, or empty. Eagerly the write happens in place, which hides the fault.
+    """,
+    advice="Keep the result, `array = array.write(i, x)`, and carry the array through the loop.",
+    errors=("Object was never used (type <class 'tensorflow.python.ops.tensor_array_ops",),
+    bad="""
+        @tf.function
+        def count(n):
+            found = tf.TensorArray(tf.int32, size=n, element_shape=[])
+            for i in tf.range(n):
+                found.write(i, i)
+            return found.stack()
+
+        assert list(count(tf.constant(3))) == [0, 1, 2]
+    """,
+    good="""
+        @tf.function
+        def count(n):
+            found = tf.TensorArray(tf.int32, size=n, element_shape=[])
+            for i in tf.range(n):
+                found = found.write(i, i)
+            return found.stack()
+
+        assert list(count(tf.constant(3))) == [0, 1, 2]
+    """,
+)
+
+
+@RULE.on(Discard)
+def _dropped(discard: Discard) -> Fault | None:
+    array = discard.value
+    if isinstance(array, Array) and discard.mode.traced and array.op not in ("array", "identity"):
+        message = f"`{array.op}` returns a new TensorArray. Dropping it silently loses the write."
+        return RULE.fault(discard, message, raises=False)
+    return None
+
+
+@RULE.on(LoopCall)
+def _not_carried(loop: LoopCall) -> Iterator[Fault]:
+    """The body writes, and returns the array as it was."""
+    for label, _, inside, final in loop.carried if loop.body.staged else ():
+        if isinstance(inside, Array) and final is inside:
+            for use in inside.uses:
+                is_kept = not isinstance(use.frame.module.parents.get(use.node), ast.Expr)
+                if use.name == "TensorArray.write" and loop.body in use.regions() and is_kept:
+                    message = f"`body` returns {label} as it was before this write, which is lost."
+                    yield RULE.fault(loop, message, node=use.node, frame=use.frame, raises=False)

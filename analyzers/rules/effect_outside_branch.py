@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+import ast
+
+from ..library.op_calls import where_arguments
+from ..model.events import Branches, Call
+from ..model.queries import origin
+from ..model.values import Value
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL205",
+    "effect-outside-branch",
+    summary="An assignment that belongs to one branch runs whichever is chosen.",
+    explanation="""
+        `tf.cond` skips only the ops that are made inside its functions. An assign op made before
+        it, and merely returned from a branch, silently runs every time. Both arms of `tf.where`
+        always run.
+    """,
+    advice="Make the assign op inside a branch function of `tf.cond`.",
+    bad="""
+        best = tf.Variable(5)
+
+        @tf.function
+        def offer(score):
+            return tf.where(score > best, best.assign(score), best)
+
+        assert offer(tf.constant(1)) == 5
+    """,
+    good="""
+        best = tf.Variable(5)
+
+        @tf.function
+        def offer(score):
+            return tf.cond(score > best, lambda: best.assign(score), best.read_value)
+
+        assert offer(tf.constant(1)) == 5
+    """,
+)
+
+
+@RULE.on("op:where")
+def _arm_of_where(call: Call) -> Fault | None:
+    """`details` lists the assign ops."""
+    parts = where_arguments(call)
+    assigns = [
+        arm for arm in parts[1:] if arm.op == "assign" and not _is_wanted_anyway(arm, parts[0])
+    ]
+    if not assigns:
+        return None
+    message = "Both arms of `where` always run, so this assigns whatever the condition is."
+    return RULE.fault(call, message, raises=False, details=assigns)
+
+
+@RULE.on(Branches)
+def _made_before_cond(branches: Branches) -> Fault | None:
+    call = branches.call
+    if call is None or not call.args:
+        return None
+    returned = [origin(result) for result in branches.results]
+    assigns = [
+        op
+        for op in returned
+        if op.op == "assign" and op.call and returned.count(op) == 1
+        if all(region.call is not call for region in op.call.regions())
+        if not _is_wanted_anyway(op, call.args[0])
+    ]
+    if not assigns:
+        return None
+    message = "A branch returns an assign op that was made outside it, so that op always runs."
+    return RULE.fault(branches, message, raises=False, details=assigns)
+
+
+def _is_wanted_anyway(op: Value, condition: Value) -> bool:
+    """Whether the op also serves the condition, or something else besides the one branch."""
+    if op in condition.history() or op.frame is None or op.node is None:
+        return True
+    statement = op.frame.module.parents.get(op.node)
+    if not isinstance(statement, ast.Assign) or not isinstance(statement.targets[0], ast.Name):
+        return False
+    name = statement.targets[0].id
+    return sum(getattr(node, "id", "") == name for node in ast.walk(op.frame.syntax)) > 2

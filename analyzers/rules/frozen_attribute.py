@@ -1,0 +1,148 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..model.events import Event, Finish, TracedRead, Write
+from ..model.queries import same_value
+from ..model.syntax import brief
+from ..model.values import Instance, Py, Tensor, Unknown, Value, constant, is_none, is_variable
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL305",
+    "frozen-attribute",
+    summary="A Python value is changed after a trace has read it.",
+    explanation="""
+        A trace bakes in the attributes and globals that it reads. Setting one afterwards silently
+        does nothing to the graph.
+    """,
+    advice="Keep the value in a `tf.Variable` and `assign` to it, or pass it as an argument.",
+    bad="""
+        class Scale:
+            def __init__(self):
+                self.gain = 1.0
+
+            @tf.function
+            def __call__(self, x):
+                return self.gain * x
+
+        scale, x = Scale(), tf.constant(1.0)
+        scale(x)
+        scale.gain = 2.0
+        assert scale(x) == 2
+    """,
+    good="""
+        class Scale:
+            def __init__(self):
+                self.gain = tf.Variable(1.0, trainable=False)
+
+            @tf.function
+            def __call__(self, x):
+                return self.gain * x
+
+        scale, x = Scale(), tf.constant(1.0)
+        scale(x)
+        scale.gain.assign(2.0)
+        assert scale(x) == 2
+    """,
+)
+
+
+class _Notes(NamedTuple):
+    reads: dict[object, TracedRead]
+    writes: dict[object, list[Write]]
+    """Those made outside any trace. Both are keyed by `cause`."""
+    stale: dict[object, Write]
+    """Writes that came after the read."""
+
+
+def _notes(event: Event) -> _Notes:
+    notes = event.frame.run.notes
+    return notes.get(RULE.code) or notes.setdefault(RULE.code, _Notes({}, {}, {}))
+
+
+@RULE.on(Write)
+def _note_write(write: Write) -> None:
+    if write.kind != "grow" and not write.mode.traced and not is_variable(write.value):
+        notes = _notes(write)
+        notes.writes.setdefault(write.cause, []).append(write)
+        read = write.frame.run.traced_reads.get(write.cause)
+        if read is not None and not same_value(write.value, read.value):
+            notes.stale[write.cause] = write
+
+
+@RULE.on(TracedRead)
+def _read(read: TracedRead) -> Fault | None:
+    """`details` is the TracedRead."""
+    value, creation = read.value, read.trace.call
+    is_plain = isinstance(value, (Py, Unknown)) or (
+        isinstance(value, Tensor) and not value.symbolic
+    )
+    if not is_plain or is_variable(value) or creation is None or creation.name != "tf.function":
+        return None
+    notes = _notes(read)
+    earlier, notes.reads[read.cause] = notes.reads.get(read.cause), read
+    stale = notes.stale.pop(read.cause, None)
+    if stale and earlier and _same_graph(earlier, read):
+        return _fault(read, f"line {getattr(stale.node, 'lineno', 0)} changes it between two calls")
+    for write in notes.writes.get(read.cause, ()):
+        loops = [r for r in write.crossed if r.kind == "loop" and r in read.regions()]
+        if constant(write.value) is None and any(r not in creation.regions() for r in loops):
+            return _fault(read, f"line {getattr(write.node, 'lineno', 0)} changes it in a loop")
+    return None
+
+
+def _same_graph(earlier: TracedRead, read: TracedRead) -> bool:
+    """Whether the second call has the same function and, as far as we see, the same signature."""
+    if earlier.trace.call is not read.trace.call:
+        return False
+    pairs = zip(_arguments(earlier), _arguments(read), strict=False)
+    return all(
+        a is b
+        or constant(a, a) == constant(b, b)
+        or (isinstance(a, Tensor) and a.shape == getattr(b, "shape", 0))
+        for a, b in pairs
+    )
+
+
+def _arguments(read: TracedRead) -> list[Value]:
+    entry = next(frame for frame in read.frame.stack() if frame.depth <= read.trace.frame_depth + 1)
+    return [value for node, value in entry.values.items() if isinstance(node, ast.arg)]
+
+
+@RULE.on(Finish)
+def _has_setter(finish: Finish) -> Iterator[Fault]:
+    """A class traces a method that reads an attribute, and offers another that sets it."""
+    notes = _notes(finish)
+    for cause, read in notes.reads.items():
+        if isinstance(read.owner, Instance) and not is_none(read.owner.initial.get(read.key)):
+            setter = next(filter(_is_public_setter, notes.writes.get(cause, ())), None)
+            if (
+                setter
+                and isinstance(read.value, (Py, Tensor))
+                or setter
+                and isinstance(setter.node, ast.AugAssign)
+            ):
+                yield _fault(read, f"`{setter.frame.definition}` can change it later", warning=True)
+
+
+def _is_public_setter(write: Write) -> bool:
+    frames = list(write.frame.stack())
+    entry = frames[-2].function if len(frames) > 1 and frames[-1].is_imagined else None
+    if (
+        entry is None
+        or entry.owner is None
+        or entry.name.startswith("_")
+        or entry.name in ("build", "compile")
+    ):
+        return False
+    return not any(
+        getattr(value, "wrapper", "") == "tf.function" for value in write.frame.values.values()
+    )
+
+
+def _fault(read: TracedRead, change: str, warning: bool = False) -> Fault:
+    message = f"The trace bakes in `{brief(read.node)}`, but {change}, which the graph never sees."
+    return RULE.fault(read, message, warning=warning, raises=False, cause=read.cause, details=read)

@@ -1,0 +1,113 @@
+from __future__ import annotations
+
+import ast
+
+from ..model.events import Call
+from ..model.modes import entered_since
+from ..model.queries import is_guarded, repeats
+from ..model.syntax import brief
+from ..model.values import Object
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL304",
+    "frozen-value",
+    summary="A Python random draw, clock or iterator is read in traced code, and becomes a constant.",
+    explanation="""
+        `random`, `np.random`, `time.time()` and `next()` on a Python iterator run once, while the
+        function is traced. Every later call silently gets the same value, so an augmentation
+        stops varying. Draws that are seeded on the spot, or that serve as a seed or an initial
+        value, are meant to be fixed and are not reported.
+
+        `random.randint` includes its upper bound and `tf.random.uniform` does not.
+    """,
+    advice="Use `tf.random`, `tf.timestamp` or a `tf.data` iterator, or pass the value in.",
+    bad="""
+        import random
+
+        @tf.function
+        def jitter(x):
+            return x + random.random()
+
+        assert jitter(tf.constant(0.0)) != jitter(tf.constant(0.0))
+    """,
+    good="""
+        @tf.function
+        def jitter(x):
+            return x + tf.random.uniform(())
+
+        assert jitter(tf.constant(0.0)) != jitter(tf.constant(0.0))
+    """,
+)
+
+CLOCKS = (
+    "time.time",
+    "time.perf_counter",
+    "time.monotonic",
+    "time.time_ns",
+    "datetime.datetime.now",
+)
+_NOT_DRAWS = ("seed", "default_rng", "get_state", "set_state", "getstate", "setstate")
+_PYTHON_ITERATORS = ("iter", "itertools.cycle", "itertools.count")
+
+
+@RULE.on("random.*", "np.random.*")
+def _draw(call: Call) -> Fault | None:
+    method = call.name.rpartition(".")[2]
+    if method in _NOT_DRAWS or method[0].isupper() or not repeats(call) or is_guarded(call):
+        return None
+    if _is_seeded_here(call) or _is_meant_to_be_fixed(call):
+        return None
+    message = f"`{brief(getattr(call.node, 'func', call.node))}` draws once, while this is traced, and the graph reuses that value."
+    return RULE.fault(call, message, raises=False)
+
+
+def _is_seeded_here(call: Call) -> bool:
+    generator = call.receiver
+    if isinstance(generator, Object):
+        is_seeded = bool(generator.creation.args or generator.creation.kwargs)
+        return is_seeded and not any(r.staged for r in entered_since(generator.born, call.region))
+    seeding = call.name.rpartition(".")[0] + ".seed"
+    return any(
+        getattr(value, "name", "") == seeding
+        for f in call.frame.stack()
+        if f.first_mode.traced
+        for value in f.values.values()
+    )
+
+
+def _is_meant_to_be_fixed(call: Call) -> bool:
+    """Whether the draw goes into a seed, a name or an initial value."""
+    node, parents = call.node, call.frame.module.parents
+    while not isinstance(node, ast.stmt):
+        node = parents[node]
+        label = getattr(node, "arg", None) or ""
+        if isinstance(node, ast.Call):
+            label = ast.unparse(node.func)
+        elif isinstance(node, ast.Assign):
+            label = ast.unparse(node.targets[0])
+        if any(word in label.lower() for word in ("seed", "init", "name", "variable")):
+            return True
+    return False
+
+
+@RULE.on(*CLOCKS)
+def _clock(call: Call) -> Fault | None:
+    if not repeats(call) or is_guarded(call) or _is_meant_to_be_fixed(call):
+        return None
+    message = "The clock is read once, while this is traced, and the graph reuses that time."
+    return RULE.fault(call, message, raises=False)
+
+
+@RULE.on("next")
+def _next(call: Call) -> Fault | None:
+    source = call.arg(0)
+    is_python = isinstance(source, Object) and source.name in (*_PYTHON_ITERATORS, "generator")
+    if not is_python or not isinstance(source, Object) or not repeats(call):
+        return None
+    if not any(region.staged for region in entered_since(source.born, call.region)):
+        return None
+    message = (
+        "This Python iterator advances once, while this is traced, and the graph reuses that item."
+    )
+    return RULE.fault(call, message, raises=False)

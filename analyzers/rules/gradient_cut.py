@@ -1,0 +1,111 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..library.tensors import dtype_named_by
+from ..library.wrappers import HOST_CALLS
+from ..model.events import Call
+from ..model.merging import is_float
+from ..model.queries import COMPARISONS, tensors_in
+from ..model.values import Items, Tensor, Value
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL309",
+    "gradient-cut",
+    summary="A gradient is asked for across an op that does not pass one.",
+    explanation="""
+        `tf.numpy_function` has no gradient, so its term gives None or silently drops out of a sum.
+        `tf.py_function` is differentiable only through the TensorFlow ops inside it, and gives
+        zero once the value passes through NumPy. No gradient flows through `assign` into a
+        Variable that is then read.
+    """,
+    advice="Compute the value with TensorFlow ops, or give it a `tf.custom_gradient`.",
+    errors=("No gradients provided for any variable", "None values not supported"),
+    bad="""
+        import numpy as np
+
+        x = tf.Variable(0.0)
+        with tf.GradientTape() as tape:
+            y = tf.numpy_function(np.sin, [x], tf.float32)
+        assert tape.gradient(y, x) == 1
+    """,
+    good="""
+        x = tf.Variable(0.0)
+        with tf.GradientTape() as tape:
+            y = tf.sin(x)
+        assert tape.gradient(y, x) == 1
+    """,
+)
+
+
+@RULE.on("tf.GradientTape.gradient")
+def _check(gradient: Call) -> Iterator[Fault]:
+    target, wanted = gradient.arg(0, "target"), gradient.arg(1, "sources")
+    if target is None or wanted is None:
+        return
+    sources = set(tensors_in(wanted))
+    reached, cuts = _flow(target, gradient)
+    for call, lost, what in cuts:
+        cut_off = sources.intersection(lost.history())
+        # A Variable is often updated under the tape for other reasons, such as a moving average.
+        if cut_off and (call.op != "" or call.name in HOST_CALLS or cut_off.isdisjoint(reached)):
+            yield RULE.fault(
+                gradient,
+                f"No gradient flows through {what}, yet one is asked for across it.",
+                node=call.node,
+                frame=call.frame,
+                raises=False,
+            )
+
+
+def _flow(target: Value, gradient: Call) -> tuple[set[Value], list[tuple[Call, Value, str]]]:
+    """What the gradient of `target` reaches, and each call that stops it with what lies behind."""
+    reached, cuts, waiting = set[Value](), [], [target]
+    while waiting:
+        value = waiting.pop()
+        if value in reached or value.op in ("stop_gradient", "custom_gradient", *COMPARISONS):
+            continue
+        reached.add(value)
+        assigned = value.assigned if isinstance(value, Tensor) else None
+        if value.op in HOST_CALLS and value.call:
+            passed, returned = value.inputs
+            if _returns_floats(value.call) and (
+                value.op != "tf.py_function" or _leaves_tensorflow(returned)
+            ):
+                cuts.append((value.call, passed, f"the NumPy in `{value.op}`"))
+                continue
+        elif (
+            assigned
+            and assigned.args
+            and any(r.subject is gradient.receiver for r in assigned.regions())
+        ):
+            cuts.append((assigned, assigned.args[-1], "`assign`"))
+        if value.op != "variable":
+            waiting += value.parts()
+    return reached, cuts
+
+
+def _returns_floats(call: Call) -> bool:
+    declared = call.arg(2, "Tout")
+    kinds = declared.parts() if isinstance(declared, Items) else [declared]
+    return any(dtype_named_by(kind) is None or is_float(dtype_named_by(kind)) for kind in kinds)
+
+
+def _leaves_tensorflow(returned: Value) -> bool:
+    """Whether every way from the arguments to the result passes through NumPy."""
+    waiting, seen, left = [returned], set[Value](), False
+    while waiting:
+        value = waiting.pop()
+        if value.op == "host-argument":
+            return False
+        if (
+            value.call
+            and value.call.name.startswith(("np.", "Tensor.numpy", "scipy."))
+            or value.op == "float"
+        ):
+            left = True
+        elif value not in seen:
+            seen.add(value)
+            waiting += value.parts()
+    return left

@@ -1,0 +1,71 @@
+from __future__ import annotations
+
+import ast
+
+from ..model.events import Identity
+from ..model.queries import COMPARISONS
+from ..model.values import Py, Tensor, Value, is_variable
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL209",
+    "identity-compare",
+    summary="A tensor is compared by identity, so the answer never depends on its value.",
+    explanation="""
+        `t is True` is always false. So is `t == 1` in a TF1 graph, and anywhere after
+        `disable_v2_behavior()`, because there `==` compares the Python objects. `if` and
+        `tf.where` accept that `False` without a word.
+    """,
+    advice="Test the tensor itself, or use `tf.equal`, with `tf.cond` where AutoGraph is off.",
+    errors=("pred must not be a Python bool",),
+    bad="""
+        @tf.function(input_signature=[tf.TensorSpec([], tf.bool)])
+        def sign(positive):
+            return 1 if positive is True else -1
+
+        assert sign(True) == 1
+    """,
+    good="""
+        @tf.function(input_signature=[tf.TensorSpec([], tf.bool)])
+        def sign(positive):
+            return 1 if positive else -1
+
+        assert sign(True) == 1
+    """,
+)
+
+
+@RULE.on(Identity)
+def _check(identity: Identity) -> Fault | None:
+    operands = identity.left, identity.right
+    if any(getattr(value, "nest", False) or value.premises for value in operands):
+        return None
+    is_operator = isinstance(getattr(identity.node, "ops", [None])[0], (ast.Is, ast.IsNot))
+    if is_operator:
+        # Code that takes both flags and tensors tests for the flags in this way.
+        if identity.left.op not in ("signature", "tf.placeholder", *COMPARISONS) and not _is_own(
+            identity
+        ):
+            return None
+        message = "`is` compares identity, and a tensor is never `True` or `False`."
+    elif all(is_variable(value) for value in operands) or not all(map(_is_numeric, operands)):
+        return None  # Asking whether two variables are one is an idiom of TF1.
+    else:
+        message = "In a TF1 graph this compares the Python objects, whatever their values are."
+    if (
+        identity.left.frame is not identity.frame
+        and identity.left.op != "signature"
+        and is_operator
+    ):
+        return None
+    return RULE.fault(identity, message, raises=False)
+
+
+def _is_own(identity: Identity) -> bool:
+    return identity.left.frame is identity.frame or is_variable(identity.left)
+
+
+def _is_numeric(value: Value) -> bool:
+    return isinstance(value, Tensor) or (
+        isinstance(value, Py) and (value.is_number or value.kind == "bool")
+    )

@@ -1,0 +1,86 @@
+from __future__ import annotations
+
+import ast
+
+from ..model.events import Write
+from ..model.queries import escapes_trace
+from ..model.syntax import brief
+from ..model.values import Py, Tensor, is_variable
+from .base import Fault, Rule
+from .python_counter import is_update, was_reset_in_trace
+
+RULE = Rule(
+    "CTL306",
+    "leaked-tensor",
+    summary="State that must last from call to call is kept as a plain tensor.",
+    explanation="""
+        Storing a symbolic tensor on `self` or in a global happens once, during tracing. Each call
+        of the graph then starts from the value that was there before, and the attribute is left
+        holding a tensor that nothing else can use. Scratch values that a trace writes before it
+        reads them are not reported.
+    """,
+    advice="Keep the state in a `tf.Variable`. Fill a constant cache under `tf.init_scope()`.",
+    errors=("is out of scope and cannot be used here", "object has no attribute 'numpy'"),
+    bad="""
+        class Sum:
+            def __init__(self):
+                self.total = tf.zeros([])
+
+            @tf.function
+            def add(self, x):
+                self.total = self.total + x
+                return self.total
+
+        running = Sum()
+        running.add(tf.constant(1.0))
+        assert running.add(tf.constant(1.0)) == 2
+    """,
+    good="""
+        class Sum:
+            def __init__(self):
+                self.total = tf.Variable(0.0, trainable=False)
+
+            @tf.function
+            def add(self, x):
+                return self.total.assign_add(x)
+
+        running = Sum()
+        running.add(tf.constant(1.0))
+        assert running.add(tf.constant(1.0)) == 2
+    """,
+)
+
+
+@RULE.on(Write)
+def _check(write: Write) -> Fault | None:
+    """`details` is "state" or "cache"."""
+    value = write.value
+    if write.kind == "grow" or not write.is_symbolic(value) or is_variable(value):
+        return None
+    if not escapes_trace(write) or is_variable(write.previous) or was_reset_in_trace(write):
+        return None
+    name = brief(write.target)
+    read = write.frame.run.traced_reads.get(write.cause)
+    if _fills_cache(write):
+        message = f"`{name}` caches a tensor of this trace, which a later trace cannot use."
+        return RULE.fault(write, message, warning=True, cause=write.cause, details="cache")
+    was_read = (
+        read is not None and read.trace in write.crossed and isinstance(read.value, (Tensor, Py))
+    )
+    if not was_read and not (is_update(write) and isinstance(write.previous, (Tensor, Py))):
+        return None
+    message = (
+        f"`{name}` is rebound only while this is traced, so every call starts from its first value."
+    )
+    return RULE.fault(write, message, raises=False, cause=write.cause, details="state")
+
+
+def _fills_cache(write: Write) -> bool:
+    """Whether the store is under a test that the same place is still empty."""
+    branch = write.region
+    test = branch.test if branch and branch.frame is write.frame else None
+    if not isinstance(test, ast.Compare) or not isinstance(write.target, ast.expr):
+        return False
+    if isinstance(test.ops[0], ast.NotIn) and isinstance(write.target, ast.Subscript):
+        return ast.unparse(test.comparators[0]) == ast.unparse(write.target.value)
+    return isinstance(test.ops[0], ast.Is) and ast.unparse(test.left) == ast.unparse(write.target)

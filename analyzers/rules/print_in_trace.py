@@ -1,0 +1,87 @@
+from __future__ import annotations
+
+import ast
+
+from ..model.events import Call, Event, Format
+from ..model.queries import repeats, tensors_in
+from ..model.values import Py
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL301",
+    "print-in-trace",
+    summary="A symbolic tensor is printed, logged or formatted by Python.",
+    explanation="""
+        `print` and `logging` run once, while the function is traced, and show
+        `Tensor("add:0", ...)` in place of the numbers. A format such as `{:.3f}` raises.
+        `tf.print(f"{x}")` is no better, as the f-string is filled in first.
+
+        A `print` with no tensor in it is not reported, since it is the usual way to see when a
+        function is traced. `tf.print` writes to stderr by default, and raises under XLA.
+    """,
+    advice="Pass the tensor itself to `tf.print`, as an argument of its own.",
+    errors=("unsupported format string passed to", "must be real number, not"),
+    bad="""
+        @tf.function
+        def report(loss):
+            print(f"loss {tf.reduce_mean(loss):.2f}")
+
+        report(tf.constant([0.5]))
+    """,
+    good="""
+        @tf.function
+        def report(loss):
+            tf.print("loss", tf.strings.as_string(tf.reduce_mean(loss), precision=2))
+
+        report(tf.constant([0.5]))
+    """,
+)
+
+_LEVELS = ("debug", "info", "warning", "warn", "error", "critical")
+_LOGGERS = ("logging", "absl.logging", "logging.getLogger", "tf.get_logger", "tf.logging")
+
+
+@RULE.on("print", "tf.print", *(f"{logger}.{level}" for logger in _LOGGERS for level in _LEVELS))
+def _shown(call: Call) -> Fault | None:
+    """`details` is the call of `print` or its kin."""
+    texts = [v for v in call.args if call.name != "tf.print" or isinstance(v, Py)]
+    shown = [t for value in texts for t in tensors_in(value) if call.is_symbolic(t)]
+    if not shown or not repeats(call) or _is_about_tracing(call):
+        return None
+    # Logging a tensor is a common way to record its name, shape and dtype.
+    is_log = not call.name.endswith("print")
+    if is_log and not any(tensor.shape == () for tensor in shown):
+        return None
+    return RULE.fault(
+        call,
+        "This shows a symbolic tensor once, while it is traced, and never its values.",
+        relies_on=[] if any(not tensor.premises for tensor in shown) else shown,
+        warning=is_log,
+        raises=False,
+        cause=_statement_of(call),
+        details=call,
+    )
+
+
+def _is_about_tracing(call: Call) -> bool:
+    texts = [node.value for node in ast.walk(call.node) if isinstance(node, ast.Constant)]
+    return any(isinstance(text, str) and "tracing" in text.lower() for text in texts)
+
+
+def _statement_of(event: Event) -> ast.AST:
+    node = event.node
+    while not isinstance(node, ast.stmt):
+        node = event.frame.module.parents[node]
+    return node
+
+
+@RULE.on(Format)
+def _formatted(event: Format) -> Fault | None:
+    if not event.numeric or not event.is_symbolic(event.value):
+        return None
+    statement = _statement_of(event)
+    called = event.frame.value(getattr(getattr(statement, "value", None), "func", None))
+    if repeats(event) and getattr(called, "name", "") in ("print", "tf.print"):
+        return None  # The call is about to be reported.
+    message = "A number format needs the tensor's value, which a symbolic tensor does not have."
+    return RULE.fault(event, message, relies_on=[event.value], cause=statement)

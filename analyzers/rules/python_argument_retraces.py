@@ -1,0 +1,104 @@
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..model.events import TracedCall
+from ..model.modes import Region, entered_since
+from ..model.parameters import premise
+from ..model.values import Items, Lazy, Py, Value, integer
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL501",
+    "python-argument-retraces",
+    summary="A `tf.function` gets a new Python number on each pass of a loop, and is traced each time.",
+    explanation="""
+        Python numbers are part of a function's signature, even with `reduce_retracing=True`. Each
+        new value builds and keeps another graph. Tensors and NumPy scalars do not, nor does any
+        argument under an `input_signature`.
+    """,
+    advice="Pass the number as a tensor: `tf.constant(step)`.",
+    errors=("triggered tf.function retracing",),
+    severity="warning",
+    bad="""
+        @tf.function
+        def rate(step):
+            return tf.exp(-0.1 * tf.cast(step, tf.float32))
+
+        for step in range(20):
+            rate(step)
+        assert rate.experimental_get_tracing_count() == 1
+    """,
+    good="""
+        @tf.function
+        def rate(step):
+            return tf.exp(-0.1 * tf.cast(step, tf.float32))
+
+        for step in range(20):
+            rate(tf.constant(step))
+        assert rate.experimental_get_tracing_count() == 1
+    """,
+)
+
+FEW_PASSES = 5
+"""A loop this short is taken to want a graph for each value."""
+
+
+@RULE.on(TracedCall)
+def _check(event: TracedCall) -> Iterator[Fault]:
+    """`details` is the argument's expression, if this call writes it out."""
+    options, call = event.function.creation, event.call
+    if event.mode.traced or options.partial or options.arg(1, "input_signature") is not None:
+        return
+    loops = [r for r in entered_since(options.region, event.region) if r.kind == "loop"]
+    for value in [*call.args, *call.kwargs.values()] if loops else ():
+        if isinstance(value, Py) and value.is_number and _varies(value, loops):
+            written = getattr(call.node, "args", []) + [
+                k.value for k in getattr(call.node, "keywords", ())
+            ]
+            node = next((node for node in written if call.frame.value(node) is value), None)
+            yield RULE.fault(
+                event,
+                "This Python number differs on each pass, so each pass traces the function again.",
+                node=node,
+                unless=[
+                    premise(f.module, f.syntax, "eager") for f in event.frame.stack() if f.function
+                ],
+                raises=False,
+                details=node,
+            )
+
+
+def _varies(value: Value, loops: Sequence[Region]) -> bool:
+    if value.op == "counter":
+        return any(
+            is_long(loop)
+            and loop.subject in value.history()
+            or loop.subject is value.inputs[0]
+            and is_long(loop)
+            for loop in loops
+        )
+    if value.op == "stepped":
+        return any(loop.node is value.node and is_long(loop) for loop in loops)
+    arithmetic = value.op in (
+        "add",
+        "subtract",
+        "multiply",
+        "divide",
+        "pow",
+        "negative",
+        "float",
+        "int",
+    )
+    return arithmetic and any(_varies(part, loops) for part in value.inputs)
+
+
+def is_long(loop: Region) -> bool:
+    """Whether a Python loop may have more than a few passes."""
+    source = loop.subject
+    if isinstance(source, Lazy) and source.kind == "enumerate":
+        source = source.sources[0]
+    if isinstance(source, Lazy) and source.kind == "range":
+        bounds = [integer(bound) for bound in source.sources]
+        return None in bounds or len(range(*filter(lambda b: b is not None, bounds))) > FEW_PASSES
+    return not isinstance(source, Items) or source.items is None or len(source.items) > FEW_PASSES

@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+import ast
+
+from ..model.events import Write
+from ..model.queries import escapes_trace
+from ..model.syntax import brief
+from ..model.values import Py, Tensor, Unknown
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL302",
+    "python-counter",
+    summary="A Python number is counted up in traced code, so it counts traces.",
+    explanation="""
+        Python runs only while a function is traced. A counter on `self`, in a global or in a dict
+        rises once or twice and then silently stays, and whatever it gates is frozen with it.
+
+        A counter whose name says that it counts traces is not reported.
+    """,
+    advice="Keep the count in a `tf.Variable(0, trainable=False)`, and use `assign_add`.",
+    bad="""
+        class Trainer:
+            def __init__(self):
+                self.steps = 0
+
+            @tf.function
+            def step(self):
+                self.steps += 1
+
+        trainer = Trainer()
+        trainer.step(), trainer.step()
+        assert trainer.steps == 2
+    """,
+    good="""
+        class Trainer:
+            def __init__(self):
+                self.steps = tf.Variable(0, trainable=False)
+
+            @tf.function
+            def step(self):
+                self.steps.assign_add(1)
+
+        trainer = Trainer()
+        trainer.step(), trainer.step()
+        assert trainer.steps == 2
+    """,
+)
+
+
+def is_update(write: Write) -> bool:
+    """Whether the new value is computed from the old one of the same place."""
+    if isinstance(write.node, ast.AugAssign):
+        return True
+    value = getattr(write.node, "value", None)
+    if value is None or not isinstance(write.target, ast.expr):
+        return False
+    target = ast.unparse(write.target)
+    alike = (node for node in ast.walk(value) if type(node) is type(write.target))
+    return any(ast.unparse(node) == target for node in alike)
+
+
+def was_reset_in_trace(write: Write) -> bool:
+    """Whether this trace has already given the place a value of its own."""
+    return any(
+        (region.outer_stores or {}).get(write.cause, 0) > 1
+        for region in write.crossed
+        if region.kind == "trace"
+    )
+
+
+@RULE.on(Write)
+def _check(write: Write) -> Fault | None:
+    if write.kind == "grow" or isinstance(write.value, Tensor) or not write.mode.traced:
+        return None
+    in_body = any(region.staged and region.is_body for region in write.crossed)
+    if not (escapes_trace(write) or (in_body and not write.mode.session)) or not is_update(write):
+        return None
+    steps = write.value.op in ("add", "subtract", "multiply", "divide")
+    if not steps or not any(isinstance(part, Py) and part.is_number for part in write.value.inputs):
+        return None
+    if not isinstance(write.previous, Py) and not (write.kind == "item" and write.previous is None):
+        if not isinstance(write.node, ast.AugAssign) or not isinstance(write.previous, Unknown):
+            return None
+    name = brief(write.target)
+    if "trac" in name.lower() or (not in_body and was_reset_in_trace(write)):
+        return None
+    message = f"`{name}` changes only while this is traced, and not each time the graph runs."
+    return RULE.fault(write, message, raises=False, cause=write.cause)

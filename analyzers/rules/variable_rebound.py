@@ -1,0 +1,71 @@
+from __future__ import annotations
+
+import ast
+
+from ..model.events import Write
+from ..model.queries import escapes_trace
+from ..model.syntax import brief
+from ..model.values import Tensor, is_variable
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL308",
+    "variable-rebound",
+    summary="A Variable is updated with `=` or `+=` and not with `assign`.",
+    explanation="""
+        `+=` on a `tf.Variable` raises. `self.v = self.v + x`, and `+=` on a Keras variable, swap
+        the Variable for a tensor. In a trace that happens once, so each call starts from the first
+        value, and the Variable is lost to checkpoints and optimizers.
+    """,
+    advice="Use `assign`, `assign_add` or `assign_sub`.",
+    errors=(
+        "`variable += value` with `tf.Variable`s is not supported",
+        "with `tf.Variable`s is not supported",
+    ),
+    bad="""
+        steps = tf.Variable(0)
+        steps += 1
+        assert steps == 1
+    """,
+    good="""
+        steps = tf.Variable(0)
+        steps.assign_add(1)
+        assert steps == 1
+    """,
+)
+
+
+@RULE.on(Write)
+def _check(write: Write) -> Fault | None:
+    variable = write.previous
+    if (
+        variable is None
+        or not is_variable(variable)
+        or write.kind == "grow"
+        or is_variable(write.value)
+    ):
+        return None
+    name = brief(write.target)
+    is_keras = variable.call is not None and variable.call.name not in (
+        "tf.Variable",
+        "tf.get_variable",
+    )
+    if isinstance(write.node, ast.AugAssign) and not is_keras and not write.mode.v1_behavior:
+        if isinstance(write.node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
+            message = f"`{name}` is a `tf.Variable`, which does not support augmented assignment."
+            return RULE.fault(write, message, cause=write.cause)
+    if (
+        not escapes_trace(write)
+        or not isinstance(write.value, Tensor)
+        or write.value.op == "assign"
+    ):
+        return None
+    if write.kind == "attribute" and variable not in write.value.history() and not _is_own(write):
+        return None
+    message = f"This replaces the Variable `{name}` with a tensor, and does not update it."
+    return RULE.fault(write, message, raises=False, cause=write.cause)
+
+
+def _is_own(write: Write) -> bool:
+    """Weight normalisation swaps another layer's kernel on purpose."""
+    return isinstance(getattr(write.target, "value", None), ast.Name)

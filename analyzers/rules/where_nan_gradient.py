@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+from ..library.op_calls import where_arguments
+from ..model.events import Call
+from ..model.gradients import carries_gradient, hazards_in, shields
+from ..model.parameters import premise
+from .base import Fault, Rule
+
+RULE = Rule(
+    "CTL207",
+    "where-nan-gradient",
+    summary="The arm that `tf.where` does not choose makes the gradient NaN.",
+    explanation="""
+        `tf.where` computes both arms for every element, and the gradient of the unchosen one is
+        multiplied by zero. Zero times infinity is NaN, so a log or a division at 0, a fractional
+        power below it, or an overflowing `exp` poisons the gradient while the values look right.
+        Under XLA a plain square root does too.
+
+        This is reported only where the condition itself tests for the bad input. A public
+        function counts as differentiated unless the project calls it where no gradient flows.
+        Adding an epsilon is no repair: it changes small values, and is still NaN below zero.
+    """,
+    advice="Give the op a harmless operand where its arm is not chosen, with an inner `tf.where`.",
+    severity="warning",
+    bad="""
+        x = tf.Variable([0.0, 1.0])
+        with tf.GradientTape() as tape:
+            y = tf.where(x > 0, tf.math.log(x), 0.0)
+        assert list(tape.gradient(y, x)) == [0, 1]
+    """,
+    good="""
+        x = tf.Variable([0.0, 1.0])
+        with tf.GradientTape() as tape:
+            y = tf.where(x > 0, tf.math.log(tf.where(x > 0, x, 1.0)), 0.0)
+        assert list(tape.gradient(y, x)) == [0, 1]
+    """,
+)
+
+_WORDS = {"divide": "division", "pow": "power"}
+
+
+@RULE.on("op:where")
+def _check(call: Call) -> Fault | None:
+    """`details` lists each Hazard with the value of the condition under which its arm is chosen."""
+    parts = where_arguments(call)
+    if len(parts) != 3 or call.mode.differentiated is False:
+        return None
+    found = [
+        (hazard, chosen)
+        for arm, chosen in ((parts[1], True), (parts[2], False))
+        for hazard in hazards_in(arm, call.mode.xla)
+        if shields(parts[0], chosen, hazard) and carries_gradient(hazard.result)
+    ]
+    unless = [] if call.mode.differentiated else _presumed_differentiated(call)
+    if not found or unless is None:
+        return None
+    op = found[0][0].result.op
+    return RULE.fault(
+        call,
+        f"The {_WORDS.get(op, f'`{op}`')} also runs where its arm is not chosen, "
+        "and makes the gradient NaN there.",
+        unless=unless,
+        raises=False,
+        details=found,
+    )
+
+
+def _presumed_differentiated(call: Call) -> list[str] | None:
+    """The premises under which a call from nobody we know is differentiated, or None if it is not."""
+    frames = [frame for frame in call.frame.stack() if frame.function]
+    if call.mode.session and not frames:
+        return []
+    if (
+        not frames
+        or not (frames[-1].caller and frames[-1].caller.is_imagined)
+        and not call.mode.session
+    ):
+        return None
+    entry = frames[-1].function
+    if entry is None or (entry.name.startswith("_") and not entry.name.endswith("__")):
+        return None
+    return [premise(frame.module, frame.syntax, "differentiated") for frame in frames]

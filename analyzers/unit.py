@@ -1,0 +1,186 @@
+"""Analyses the code that starts in one file. Its findings may lie in any file that it calls."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from .findings import Definition, Finding, Fix, Step
+from .model import roots
+from .model.events import Call, Event
+from .model.modes import Region
+from .model.modules import Module, Workspace
+from .model.parameters import premise
+from .model.state import Run
+from .results import Candidate, UnitResult
+from .rules import all_rules
+from .rules.base import Fault, Rule
+from .source import TOO_DEEP, SourceError, span_of
+
+Planner = Callable[[Fault], "Fix | str | None"]
+_Check = tuple[Rule, Callable[[Any], Any]]
+_EXPECTED_ERRORS = {"Exception", "BaseException", "TypeError", "ValueError", "AttributeError"}
+
+
+class InternalError(Exception):
+    """A rule or fixer failed. The message names it."""
+
+
+def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> UnitResult:
+    module = workspace.module(path)
+    if isinstance(module, SourceError):
+        return UnitResult([], "", [path], [], str(module))
+    unit = _Unit(module, planner)
+    problem = None
+    try:
+        roots.run_file(unit.run, unit.collect)
+    except RecursionError:
+        problem = TOO_DEEP
+    except Exception as error:  # One file must not end the run.
+        cause = error if isinstance(error, InternalError) else f"the analysis: {error!r}"
+        problem = f"internal error in {cause}; please report it"
+    run = unit.run
+    return UnitResult(
+        unit.candidates,
+        "".join(f"{claim}\n" for claim in sorted(run.refuted.union(_refuted_by_calls(run)))),
+        sorted({path, *run.files_read}),
+        sorted(run.imported_names),
+        problem,
+    )
+
+
+def _refuted_by_calls(run: Run) -> Iterator[str]:
+    for frame in run.entered:
+        if frame.first_mode.traced:
+            yield premise(frame.module, frame.syntax, "eager")
+        if frame.first_mode.differentiated is False:
+            yield premise(frame.module, frame.syntax, "differentiated")
+
+
+@cache
+def _checks(codes: frozenset[str], subject: type | str, op: str) -> Sequence[_Check]:
+    def hears(pattern: type | str) -> bool:
+        if not isinstance(pattern, str) or not isinstance(subject, str):
+            return pattern is subject
+        prefix = pattern.endswith("*") and subject.startswith(pattern[:-1])
+        return prefix or pattern in (subject, f"op:{op}")
+
+    rules = (rule for rule in all_rules() if rule.code in codes)
+    heard = ((rule, check) for rule in rules for pattern, check in rule.checks if hears(pattern))
+    return list(dict.fromkeys(heard))
+
+
+class _Unit:
+    def __init__(self, module: Module, planner: Planner | None) -> None:
+        self.run = Run(module, self.hear)
+        self.codes = module.workspace.project.options.codes
+        self.planner = planner
+        self.faults: list[Fault] = []
+        self.candidates: list[Candidate] = []
+
+    def hear(self, event: Event) -> None:
+        if type(event) is Call:
+            checks = _checks(self.codes, event.name, event.op)
+        else:
+            checks = _checks(self.codes, type(event), "")
+        for rule, check in checks:
+            try:
+                found = check(event)
+                if found is not None:
+                    self.faults += [found] if isinstance(found, Fault) else found
+            except RecursionError:
+                raise
+            except Exception as error:
+                raise InternalError(f"{rule.code}: {error!r}") from error
+
+    def collect(self) -> None:
+        """Turn faults into findings, now that the frames hold the values of all their lines."""
+        faults, self.faults = self.faults, []
+        first: dict[object, Fault] = {}
+        for fault in faults:
+            same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
+            if same.node is fault.node and not (fault.raises and _is_expected(fault)):
+                self.candidates.append(Candidate(self.finding(fault), sorted(fault.premises)))
+
+    def finding(self, fault: Fault) -> Finding:
+        rule = fault.rule
+        try:
+            with self.run.out_of_order():
+                plan = self.planner(fault) if self.planner else None
+        except Exception as error:
+            raise InternalError(f"the fix for {rule.code}: {error!r}") from error
+        return Finding(
+            fault.frame.module.source.place(_span(fault.node)),
+            rule.code,
+            rule.name,
+            fault.severity,
+            fault.message,
+            fault.advice,
+            _callers(fault),
+            _trace(fault),
+            plan if isinstance(plan, Fix) else None,
+            plan if isinstance(plan, str) else None,
+        )
+
+
+def _is_expected(fault: Fault) -> bool:
+    """Whether the code around catches the exception, as a test or a fallback does."""
+    for region in fault.event.regions():
+        if region.kind == "try":
+            if not isinstance(region.node, ast.Try):
+                return True
+            caught = [handler.type for handler in region.node.handlers]
+            names = " ".join(ast.unparse(kind) if kind else "Exception" for kind in caught)
+            if "NotAllowed" in names or any(name in names for name in _EXPECTED_ERRORS):
+                return region.in_graph
+    return False
+
+
+def _span(node: ast.AST) -> tuple[int, int, int, int]:
+    """A compound statement is reported by its head, to keep the range tight."""
+    if isinstance(node, ast.Module):
+        return 1, 0, 1, 0
+    row, column, end_row, end_column = span_of(node)
+    head = getattr(node, "iter", None) or getattr(node, "test", None)
+    if isinstance(node, (ast.For, ast.If, ast.While)) and head is not None:
+        _, _, end_row, end_column = span_of(head)
+    elif isinstance(getattr(node, "body", None), list):
+        keyword = "class" if isinstance(node, ast.ClassDef) else "try"
+        end_row, end_column = row, column + len(keyword)
+    return row, column, end_row, end_column
+
+
+def _callers(fault: Fault) -> tuple[Definition, ...]:
+    frames = [frame for frame in fault.frame.stack() if not frame.is_imagined]
+    chain = [Definition(frame.module.path, frame.definition) for frame in reversed(frames)]
+    return tuple(link for n, link in enumerate(chain) if link not in chain[n + 1 :])
+
+
+def _trace(fault: Fault) -> tuple[Step, ...]:
+    """From where tracing starts, through each call and each staged loop or branch."""
+    event: Event = fault.event
+    regions = [region for region in event.regions() if region.staged or region.kind == "session"]
+    starts = [n for n, region in enumerate(regions) if region.kind in ("trace", "session")]
+    if not event.mode.traced or not starts:
+        return ()
+    regions = regions[: starts[0] + 1]
+    steps: list[Step] = []
+    for frame in event.frame.stack():
+        while len(regions) > 1 and regions[0].frame is frame:
+            steps.append(_step(regions.pop(0)))
+        caller, call = frame.caller, frame.call_node
+        if caller is None or call is None or frame.entered is None:
+            break
+        if frame.depth <= regions[-1].frame_depth + (regions[-1].kind == "trace"):
+            break
+        if frame.function and not (frame.entered.call and frame.entered.node is call):
+            steps.append(
+                Step(caller.module.source.place(_span(call)), f"calls `{frame.function.name}`")
+            )
+    return tuple(reversed([*steps, _step(regions[-1])]))
+
+
+def _step(region: Region) -> Step:
+    return Step(region.frame.module.source.place(_span(region.node)), region.reason)

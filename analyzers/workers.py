@@ -1,0 +1,78 @@
+"""Analyses many files, in several processes if that pays."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+
+from .model.modules import Workspace
+from .project import Project
+from .results import UnitResult
+from .unit import Planner, analyse_file
+
+Task = tuple[int, str]
+"""The number of a project, and one of its files."""
+
+FILES_PER_BATCH = 24
+RECURSION_LIMIT = 6000
+
+
+class _Worker:
+    def __init__(
+        self, projects: Sequence[Project], overlay: Mapping[str, bytes], planner: Planner | None
+    ) -> None:
+        self.projects = projects
+        self.overlay = overlay
+        self.planner = planner
+        self.workspace: Workspace | None = None
+
+    def analyse(self, tasks: Sequence[Task]) -> list[tuple[int, str, UnitResult]]:
+        limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+        sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+        # Collections would mostly walk syntax trees, which hold no cycles.
+        gc.disable()
+        try:
+            return [(number, path, self._analyse(number, path)) for number, path in tasks]
+        finally:
+            sys.setrecursionlimit(limit)
+            if collecting:
+                gc.enable()
+
+    def _analyse(self, number: int, path: str) -> UnitResult:
+        if self.workspace is None or self.workspace.project is not self.projects[number]:
+            self.workspace = Workspace(self.projects[number], self.overlay)
+        return analyse_file(self.workspace, path, self.planner)
+
+
+_worker: _Worker
+
+
+def _start(worker: _Worker) -> None:
+    global _worker
+    _worker = worker
+
+
+def _analyse(tasks: Sequence[Task]) -> list[tuple[int, str, UnitResult]]:
+    return _worker.analyse(tasks)
+
+
+def analyse_files(
+    projects: Sequence[Project],
+    tasks: Sequence[Task],
+    overlay: Mapping[str, bytes],
+    planner: Planner | None,
+) -> Iterator[tuple[int, str, UnitResult]]:
+    worker = _Worker(projects, overlay, planner)
+    batches = [tasks[n : n + FILES_PER_BATCH] for n in range(0, len(tasks), FILES_PER_BATCH)]
+    processes = min(os.cpu_count() or 1, len(batches) // 2)
+    if processes < 2:
+        for batch in batches:
+            yield from worker.analyse(batch)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(processes, initializer=_start, initargs=(worker,)) as pool:
+        for results in pool.map(_analyse, batches):
+            yield from results
