@@ -3,48 +3,43 @@
 from __future__ import annotations
 
 import sys
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.text import Text
-
 from ..runtime_check.requests import Progress
 from ..runtime_check.results import Verification
+from .terminal import Paint, plain, printable
 
 STYLES = {"equivalent": "bold green", "different": "bold red", "inconclusive": "bold yellow"}
 
 
-def render_verification(verification: Verification) -> Text:
-    """The verdict and its evidence, as lines that the caller may indent."""
-    text = Text.assemble(
-        (verification.function, "bold"),
-        ": ",
-        (verification.verdict, STYLES[verification.verdict]),
-        f": {verification.reason}",
-    )
-    if verification.reference:
-        text.append(f"\n  reference: {verification.reference}", "dim")
+def verification_lines(verification: Verification, paint: Paint = plain) -> list[str]:
+    """The verdict and its evidence, as printable lines that the caller may indent."""
+    name, verdict = printable(verification.function), verification.verdict
+    heading = f"{paint(name, 'bold')}: {paint(verdict, STYLES[verdict])}"
+    rows = [(f"reference: {verification.reference}", "dim")] if verification.reference else []
     for check in verification.checks:
-        where = f"{check.device} {check.mode}".strip()
-        text.append(f"\n  {where}: {check.status} ({check.reason})", "dim")
+        where = ", ".join(filter(None, [check.device, check.mode]))
+        rows.append((f"{where}: {check.status} ({check.reason})", "dim"))
     if example := verification.counterexample:
-        rows = [f"{name} = {value}" for name, value in example.inputs.items()]
-        rows += [f"{example.aspect}:", f"  before: {example.before}", f"  after:  {example.after}"]
-        text.append("\n  counterexample:\n" + textwrap.indent("\n".join(rows), "    "))
-        if example.script:
-            text.append("\n  to reproduce:\n")
-            text.append(textwrap.indent(example.script.rstrip(), "    "), "dim")
-    return text
+        rows += [("counterexample:", "bold"), *((f"  {row}", "none") for row in example.lines())]
+        rows.append(("to reproduce:", "bold"))
+        rows += [(f"  {row}", "dim") for row in example.script.splitlines()]
+    details = [paint(printable(f"  {row}".rstrip()), style) for row, style in rows]
+    return [f"{heading}: {printable(verification.reason)}", *details]
 
 
 @contextmanager
 def verification_progress() -> Iterator[Progress]:
     """A status line on a terminal. Elsewhere, as in a CI log, a line for every tenth check."""
     if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
         with Console(stderr=True).status("Starting TensorFlow") as status:
-            yield lambda done, total, name: status.update(Text(f"{done}/{total} checked; {name}"))
+            yield lambda done, total, name: status.update(
+                Text(f"{done}/{total} checked; {printable(name)}")
+            )
         return
     reported = 0
 

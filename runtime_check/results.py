@@ -25,6 +25,10 @@ class Counterexample(NamedTuple):
     script: str
     """A Python program that shows the difference."""
 
+    def lines(self) -> list[str]:
+        inputs = [f"{name} = {value}" for name, value in self.inputs.items()]
+        return [*inputs, f"{self.aspect}:", f"  before: {self.before}", f"  after:  {self.after}"]
+
 
 class Verification(NamedTuple):
     function: str

@@ -1,0 +1,1 @@
+"""What runs in the worker processes. It needs only TensorFlow and NumPy."""

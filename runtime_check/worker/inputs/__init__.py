@@ -1,0 +1,1 @@
+"""Finding the inputs on which to compare two sides."""

@@ -1,0 +1,63 @@
+"""Other values for a call's Python arguments: its flags, modes, counts and optional tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..trials import CONSTRUCTOR, Case, name_of
+from ..values import Made, Path, arrays, leaves, trace_key
+from .guesses import WIDTH, guesses, resized
+from .slots import Slot, Slots
+
+
+def settings(case: Case, slots: Slots) -> Iterator[tuple[Slot, Path, Any]]:
+    """Each Python value in a case that the user did not fix, defaults included."""
+    present = dict(leaves(case))
+    for slot in slots.slots:
+        own = {p: v for p, v in present.items() if p[: len(slot.path)] == slot.path}
+        if slot.source != "user" and len(own) <= 4:
+            for path, value in (own or {slot.path: slot.default}).items():
+                if not isinstance(value, (np.ndarray, Made, list, tuple, dict)):
+                    yield slot, path, value
+
+
+def alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str]) -> list[Any]:
+    """Most useful first. For None they are guesses, of which few will run."""
+    name = name_of(path)
+    compared = [other for other in slot.use.compared_with if type(other) is type(value)]
+    if isinstance(value, bool):
+        found = [not value]
+    elif isinstance(value, str):
+        found = [*compared, *(text for text in texts if text.isidentifier() and not compared)]
+    elif isinstance(value, int) and "axis" in name:
+        found = [0, 1, -1]
+    elif isinstance(value, int):
+        is_width = path[0] == CONSTRUCTOR and WIDTH.fullmatch(name)
+        found = [] if is_width else [1, 0, min(value, 6) + 1, 2, *compared]
+    elif isinstance(value, float):
+        found = [value / 2 or 0.25, 0.0, 1.0]
+    else:
+        found = _for_none(slot, name, case) if value is None else []
+    if slot.optional and slot.default is None:
+        found.append(None)
+    return list({trace_key(v): v for v in found if trace_key(v) != trace_key(value)}.values())
+
+
+def _for_none(slot: Slot, name: str, case: Case) -> list[Any]:
+    is_setting = slot.path[0] == CONSTRUCTOR or name == "training"
+    options = guesses(name, slot.use, slot.annotation, prefer_python=is_setting)[:12]
+    if "axis" in name:
+        return [-1, 0]
+    data = [array for path, array in arrays(case).items() if path[0] != CONSTRUCTOR]
+    main = data[0].shape if data else ()
+    found = []
+    for _, value in options:
+        if isinstance(value, np.ndarray) and 0 < value.ndim <= len(main):
+            shapes = dict.fromkeys([main[: value.ndim], main[-value.ndim :]])
+            found += [resized(value, shape, name) for shape in shapes]
+        elif value is not None:
+            found += [value, False] if value is True else [value]
+    return found

@@ -1,0 +1,259 @@
+"""Finding the first inputs on which both sides run, or the reason why there are none."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...requests import VerifyError
+from ..inputs import call_sites
+from ..inputs.guesses import resized
+from ..inputs.search import Search, reranked
+from ..inputs.slots import Slots, Source, assigned, bound
+from ..jobs import MODULE
+from ..trials import (
+    ARGUMENTS,
+    CONSTRUCTOR,
+    FEEDS,
+    Call,
+    Case,
+    Description,
+    Example,
+    Failure,
+    Observation,
+    Parameter,
+    Spec,
+    Trial,
+    name_of,
+)
+from ..values import Made, arrays, decode, is_float, leaves, mapped, trace_key
+from .bench import Bench, Mismatch
+from .remote import UndecidedError
+
+MOST_SIGNATURES = 6
+MOST_EXAMPLES = 8
+
+
+class NoInputsError(UndecidedError):
+    def __init__(self, *failures: Failure | None) -> None:
+        self.failures = [failure for failure in failures if failure]
+        last = self.failures[-1]
+        cause = last.message if last.kind == "died" else f"failed with {last.message}"
+        remedy = "--python" if last.kind == "missing" else "--input or --setup"
+        super().__init__(f"the original never ran: it {cause}; see {remedy}")
+
+
+class Start(NamedTuple):
+    slots: Slots
+    case: Case
+    mismatch: Mismatch | None = None
+    is_fallback: bool = False
+    """The rewrite failed on likelier arguments."""
+    others: tuple[Case, ...] = ()
+    """From the further examples."""
+
+
+class _NewPlaceholders(Exception):
+    pass
+
+
+class Starter:
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._plan = bench, bench.plan
+        described = bench.reference.describe()
+        if isinstance(described, Failure):
+            raise NoInputsError(described)
+        self.description: Description = described
+        self.has_call_sites = False
+        self._placeholders: dict[str, Spec] = {}
+        self._given = [*map(_user_example, self._plan.examples), *described.provided]
+
+    def parameters(self, name: str) -> list[Parameter]:
+        """The original's, within the rewrite's `input_signature` where it has one."""
+        parameters = list(self.description.parameters.get(name, []))
+        rewritten = self._bench.candidate.describe()
+        if isinstance(rewritten, Description):
+            for index, other in enumerate(rewritten.parameters.get(name, [])[: len(parameters)]):
+                if other.spec is not None:
+                    parameters[index] = parameters[index]._replace(spec=other.spec, optional=False)
+        return parameters
+
+    def find(self, trust_call_sites: bool) -> Start:
+        found = []
+        if self._plan.before.name != MODULE:
+            found = call_sites.examples(
+                self._plan.before, lambda c: self._bench.reference.ask("evaluate", c)
+            )
+        self.has_call_sites = bool(found)
+        pairs = [(given, found[0] if found else {}) for given in self._given]
+        pairs = pairs or [({}, example) for example in found or [{}]]
+        failure = None
+        for index, pair in enumerate(pairs[:MOST_EXAMPLES]):
+            try:
+                start = self._settle(*self._search(*pair, trust_call_sites))
+            except NoInputsError as error:
+                failure = failure or error
+                continue
+            others = []
+            for other in pairs[index + 1 : MOST_EXAMPLES]:
+                others += itertools.islice(self._search(*other, True)[1].cases(20), 1)
+            return start._replace(others=tuple(others))
+        assert failure is not None
+        raise failure
+
+    def companion_case(self, name: str, entry: Case) -> Case | None:
+        slots = Slots(self._plan, name)
+        slots.add_parameters(ARGUMENTS, self.parameters(name), {})
+        shared = {CONSTRUCTOR: entry[CONSTRUCTOR]}
+        search = Search(slots, lambda case: self._bench.probe(case | shared, name))
+        return next((case | shared for case in search.cases(60)), None)
+
+    def _search(self, given: Example, site: Example, trust: bool) -> tuple[Slots, Search]:
+        def known(group: str, parameters: list[Parameter]) -> dict[str, tuple[Source, Any]]:
+            def part(example: Example) -> dict[str, Any]:
+                return bound(
+                    example.get(CONSTRUCTOR, {}) if group == CONSTRUCTOR else example, parameters
+                )
+
+            values: dict[str, tuple[Source, Any]] = {
+                n: ("call site", v) for n, v in part(site).items()
+            }
+            # `--input units=8` may name a parameter of the constructor.
+            loose = given.get("named", {}) if group == CONSTRUCTOR and given.get("loose") else {}
+            loose = {
+                n: v for n, v in loose.items() if n not in {p.name for p in self.parameters("")}
+            }
+            return values | {name: ("user", value) for name, value in (loose | part(given)).items()}
+
+        while True:
+            slots = Slots(self._plan, trust_call_sites=trust)
+            for group, name in (CONSTRUCTOR, CONSTRUCTOR), (ARGUMENTS, ""):
+                slots.add_parameters(
+                    group, self.parameters(name), known(group, self.parameters(name))
+                )
+            slots.add_placeholders(self._placeholders, known(FEEDS, []))
+            search = Search(slots, self._probe)
+            if not self.description.one_call:
+                return slots, search
+            try:
+                next(search.cases(100), None)
+                return slots, Search(slots, self._bench.probe)
+            except _NewPlaceholders:
+                continue
+
+    def _probe(self, case: Case) -> Observation:
+        observation = self._bench.probe(case)
+        if observation.placeholders.keys() - self._placeholders.keys():
+            self._placeholders |= observation.placeholders
+            raise _NewPlaceholders
+        return observation
+
+    def _judge(self, case: Case) -> Mismatch | None:
+        trial = Trial((Call(case),))
+        return self._bench.rule(trial, self._bench.expect(trial)).mismatch
+
+    def _settle(self, slots: Slots, search: Search) -> Start:
+        """A guess can be wrong, so a mismatch on one is not yet the rewrite's fault."""
+        cases = search.cases()
+        first = next(cases, None)
+        if first is None:
+            raise NoInputsError(search.first_failure, search.failure)
+        mismatch = self._judge(first)
+        if (
+            mismatch is None
+            or mismatch.is_statistical
+            or all(s.source != "guess" for s in slots.slots)
+        ):
+            return Start(slots, first, mismatch)
+        is_numeric = mismatch.difference.size is not None
+        others = [higher_rank(slots, first)] + ([] if is_numeric else _with_scalars(slots, first))
+        runnable = (case for case in others if case and not self._bench.probe(case).failure)
+        if mismatch.raises:
+            runnable = itertools.chain(runnable, _python_counts(slots, first), search.cases(200))
+        tried = {trace_key(first)}
+        for case in runnable:
+            if (
+                trace_key(case) in tried
+                or self._bench.probe(case).failure
+                or _is_poorer(case, first)
+            ):
+                continue
+            tried.add(trace_key(case))
+            other = self._judge(case)
+            if other is None:
+                return Start(slots, case, is_fallback=True)
+            if mismatch.raises and not other.raises:
+                mismatch = other
+            if len(tried) > MOST_SIGNATURES:
+                break
+        return Start(slots, mismatch.trial.case, mismatch)
+
+
+def _values(slots: Slots, case: Case) -> dict[Any, Any]:
+    """The guessed tensors of a case."""
+    guessed = {slot.path for slot in slots.slots if slot.source == "guess"}
+    return {p: a for p, a in arrays(case).items() if p in guessed and p[0] != CONSTRUCTOR}
+
+
+def higher_rank(slots: Slots, case: Case) -> Case | None:
+    present = dict(leaves(case))
+    values = reranked(slots, tuple(present.get(slot.path) for slot in slots.slots), 1)
+    changes = {
+        s.path: v
+        for s, v in zip(slots.slots, values, strict=True)
+        if s.path in _values(slots, case)
+    }
+    higher = assigned(case, changes)
+    return higher if trace_key(higher) != trace_key(case) else None
+
+
+def _with_scalars(slots: Slots, case: Case) -> list[Case | None]:
+    """The case with the first guessed tensor of higher rank, or with later ones as scalars."""
+    tensors = list(_values(slots, case).items())
+    scalars = {p: resized(a, (), name_of(p)) for p, a in tensors[1:] if a.ndim}
+    changes = [{path: value} for path, value in scalars.items()] + [scalars]
+    changes += [{p: resized(a, (*a.shape, *a.shape[-1:]), name_of(p))} for p, a in tensors[:1]]
+    return [assigned(case, change) for change in changes]
+
+
+def _python_counts(slots: Slots, case: Case) -> list[Case]:
+    """The case with its whole scalars, and then all its scalars, as Python values."""
+    scalars = {path: array.item() for path, array in _values(slots, case).items() if not array.ndim}
+    whole = {path: value for path, value in scalars.items() if isinstance(value, int)}
+    return [assigned(case, whole), assigned(case, scalars)]
+
+
+def _is_poorer(case: Case, first: Case) -> bool:
+    """Whether `case` has lost what made `first` a real test: floats, or many numbers."""
+
+    def richness(tree: Case) -> tuple[bool, bool]:
+        tensors = arrays(tree).values()
+        return any(map(is_float, tensors)), any(array.ndim for array in tensors)
+
+    return any(had and not has for had, has in zip(richness(first), richness(case), strict=True))
+
+
+def _user_example(data: Any) -> Example:
+    def spec(value: Any) -> Any:
+        if isinstance(value, Made) and value.kind == "spec":
+            dtype, _, sizes = value.detail.rstrip("]").partition("[")
+            shape = tuple(int(n) if n.isdigit() else None for n in sizes.split(",") if n)
+            return Spec(dtype, shape)
+        return value
+
+    try:
+        example = mapped(spec, decode(data))
+        for path in example.pop("archives", []):
+            with np.load(path, allow_pickle=False) as archive:
+                loaded = {name: archive[name] for name in archive.files}
+            texts = {
+                n: np.char.encode(a).astype(object)
+                for n, a in loaded.items()
+                if a.dtype.kind == "U"
+            }
+            example["named"] = loaded | texts | example.get("named", {})
+    except (ValueError, TypeError, KeyError, OSError, AttributeError, EOFError) as error:
+        raise VerifyError(f"an --input cannot be read: {error}; make it again") from error
+    return example

@@ -1,0 +1,1 @@
+"""Running code as plain Python, with probes on its branches, and under readings."""
