@@ -59,7 +59,7 @@ class FixBuilder:
     def __init__(self, module: Module) -> None:
         """`module` is the file to edit, such as `fault.frame.module`."""
         self.module = module
-        self.syntax = syntax_of(module.source, module.tree)
+        self.syntax = syntax_of(module)
         self.text = self.syntax.text
         """`text(node_or_statements, {inner_node: "new"})`: see `Syntax.text`."""
         self.operand = self.syntax.operand

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from ..analyzers.findings import Span
-from ..analyzers.source import Source, span_of
+from ..analyzers.model.modules import Module
+from ..analyzers.source import span_of
 from .precedence import ARGUMENT, ATOM, bracketed, level_needed
 from .text import dedent_rest, fill, indent_rest, margin, mask, on_one_line
 
@@ -21,9 +22,10 @@ Substitutions = Mapping[Any, str]
 
 
 class Syntax:
-    def __init__(self, source: Source, tree: ast.Module) -> None:
-        self.source = source
-        self.tree = tree
+    def __init__(self, module: Module) -> None:
+        self.source = module.source
+        self.tree = module.tree
+        self._parents = module.parents
 
     def parent(self, node: ast.AST) -> ast.AST:
         return self._parents[node]
@@ -139,15 +141,11 @@ class Syntax:
     def _bytes(self, row: int) -> bytes:
         return self.source.lines[row - 1].encode()
 
-    @cached_property
-    def _parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
-
 
 @lru_cache(maxsize=16)
-def syntax_of(source: Source, tree: ast.Module) -> Syntax:
+def syntax_of(module: Module) -> Syntax:
     """One Syntax for all the faults of a file."""
-    return Syntax(source, tree)
+    return Syntax(module)
 
 
 def borrows_brackets(node: ast.expr, parent: ast.AST) -> bool:

@@ -3,6 +3,8 @@ import subprocess
 import sys
 
 import pytest
+from ctlflow.analyzers.rules import all_rules
+from ctlflow.runtime_check.graph import RULES
 from ctlflow.runtime_check.graph_files import SCHEMA
 from support.command_line import ctlflow, write_files
 from support.tensorflow_runs import check_on_tensorflow
@@ -158,6 +160,14 @@ def test_tensorflow_is_not_imported(models):
         "import sys; sys.modules['tensorflow'] = None; from ctlflow.cli.app import main; main()"
     )
     subprocess.run([sys.executable, "-c", script, "graph", models / "saved"], check=True)
+
+
+@pytest.mark.parametrize(("code", "name"), RULES.items())
+def test_rules_go_by_their_own_names(code, name):
+    names = {rule.code: rule.name for rule in all_rules()}
+    if code not in names:
+        pytest.xfail(f"there is no rule {code}")
+    assert names[code] == name
 
 
 def test_the_schema_is_tensorflows():

@@ -3,9 +3,10 @@
 import ast
 import difflib
 from textwrap import dedent
-from types import SimpleNamespace
 
+from ctlflow.analyzers.model.modules import Module
 from ctlflow.analyzers.source import read_source
+from ctlflow.analyzers.versions import Versions
 from ctlflow.rewriters.builder import FixBuilder
 from ctlflow.rewriters.guarantees import rewritten
 
@@ -23,10 +24,9 @@ def assert_same_text(actual, expected):
 class Snippet(FixBuilder):
     def __init__(self, source, *, tf1=False, path="/project/a.py"):
         parsed = read_source(path, source if isinstance(source, bytes) else tidy(source).encode())
-        versions = SimpleNamespace(written_for_tf1=tf1)
-        super().__init__(
-            SimpleNamespace(source=parsed, tree=parsed.parse(), path=path, versions=versions)
-        )
+        module = Module(parsed, workspace=None)
+        module.versions = Versions(written_for_tf1=tf1)
+        super().__init__(module)
 
     def node(self, code, kind=ast.expr):
         """The first node of this kind that reads `code`, as `ast.unparse` writes it."""
