@@ -4,16 +4,19 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
+from .options import QuickCommand
 from .terminal import UsageError, print_error
 from .version import version
 
 COMMANDS = ("lint", "fix", "verify", "rule", "graph")
 """Each is a function of that name in `<name>_command.py`."""
+
+_HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
 
 
 def _print_version(asked: bool) -> None:
@@ -25,39 +28,43 @@ def _print_version(asked: bool) -> None:
 def _program(
     show_version: Annotated[
         bool,
-        typer.Option("--version", "-V", callback=_print_version, is_eager=True, help="Show it."),
+        typer.Option(
+            "--version", "-V", callback=_print_version, is_eager=True, help="Print the version."
+        ),
     ] = False,
 ) -> None:
     """Find, repair and check faults in TensorFlow control flow."""
 
 
-def build_app(commands: Iterable[str] = COMMANDS, *, completion: bool = True) -> typer.Typer:
-    app = typer.Typer(
-        name="ctlflow",
-        callback=_program,
-        no_args_is_help=True,
-        add_completion=completion,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
+def _app(commands: Sequence[str], **details: Any) -> typer.Typer:
+    app = typer.Typer(pretty_exceptions_enable=False, **details)
     for name in commands:
         module = importlib.import_module(f".{name}_command", __package__)
-        app.command(name)(getattr(module, name))
+        register = app.command(
+            name,
+            cls=QuickCommand if name in ("lint", "fix") else None,
+            context_settings=_HELP_FLAGS,
+        )
+        register(getattr(module, name))
     return app
 
 
+def _run(arguments: list[str]) -> None:
+    if arguments and arguments[0] in COMMANDS:
+        # Start-up is most of a short run, so only the command that was asked for is loaded.
+        name, *rest = arguments
+        _app([name], add_completion=False)(rest, prog_name=f"ctlflow {name}")
+    else:
+        app = _app(COMMANDS, callback=_program, no_args_is_help=True, context_settings=_HELP_FLAGS)
+        app(arguments, prog_name="ctlflow")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        # Start-up is most of a short run, so only the command that was asked for is loaded.
-        if arguments and arguments[0] in COMMANDS:
-            app = build_app(arguments[:1], completion=False)
-        else:
-            app = build_app()
-        app(arguments, prog_name="ctlflow")
+        _run(list(sys.argv[1:] if arguments is None else arguments))
     except UsageError as error:
         print_error(str(error))
         sys.exit(2)

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 
 class OutputFormat(str, Enum):
@@ -107,6 +108,32 @@ class Flags(NamedTuple):
     ] = None
 
 
+_CHOICES: dict[str, type[Enum]] = {"output_format": OutputFormat, "color": Color}
+
+
+class QuickCommand(TyperCommand):
+    """Takes the text of the shared options as it is.
+
+    Recent typer validates even plain strings with pydantic, whose import is a third of a short run.
+    """
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters = super().get_params(ctx)
+        for parameter in parameters:
+            if parameter.name in (*Flags._fields, "help"):
+                parameter.process_value = functools.partial(_as_given, parameter)
+        return parameters
+
+
+def _as_given(parameter: Any, ctx: Any, value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(value) or None
+    choices = _CHOICES.get(parameter.name)
+    if value in list(choices) if choices else isinstance(value, str | None):
+        return value
+    return type(parameter).process_value(parameter, ctx, value)
+
+
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a typer command every option in `Flags`, gathered into its first parameter."""
     own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
@@ -118,7 +145,9 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        command(Flags(*(values.pop(name) for name in Flags._fields)), **values)
+        given = {name: values.pop(name) for name in Flags._fields}
+        given |= {name: choices(given[name]) for name, choices in _CHOICES.items()}
+        command(Flags(**given), **values)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -83,6 +83,12 @@ def test_stdin_stands_in_for_a_file_of_the_project(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["a.py", "main.py", "pyproject.toml"]
 
 
+def test_an_unknown_format_lists_the_known_ones(tmp_path):
+    result = ctlflow("lint", "--output-format", "xml", cwd=tmp_path)
+    assert result.status == 2
+    assert "sarif" in result.stderr
+
+
 def test_output_file(tmp_path):
     write_files(tmp_path, {"a.py": LOOP})
     result = ctlflow("lint", "--output-format", "json", "-o", "out/report.json", cwd=tmp_path)
@@ -98,7 +104,7 @@ def test_lint_imports_nothing_heavy_and_runs_no_user_code(tmp_path):
     assert LOOP_CODE in done.stdout
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"tensorflow", "keras", "numpy", "libcst", "a"}
+    assert not imported & {"tensorflow", "keras", "numpy", "libcst", "pydantic", "rich", "a"}
     assert not (tmp_path / "ran").exists()
 
 
@@ -121,7 +127,8 @@ def test_a_closed_pipe_is_no_crash(tmp_path, program):
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])
-def test_a_terminal_gets_progress_and_colour(tmp_path, no_color):
+def test_a_terminal_gets_progress_and_colour(tmp_path, monkeypatch, no_color):
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
     at_once = (
         "from ctlflow.cli import app, terminal; terminal.SECONDS_BEFORE_PROGRESS = 0; app.main()"
     )
@@ -129,7 +136,7 @@ def test_a_terminal_gets_progress_and_colour(tmp_path, no_color):
     subprocess.run(
         [sys.executable, "-c", at_once, "lint", "--output-format", "concise"],
         cwd=write_files(tmp_path, {"a.py": LOOP}),
-        env={**os.environ, "TERM": "xterm", "NO_COLOR": no_color, "FORCE_COLOR": ""},
+        env={**os.environ, "TERM": "xterm", "NO_COLOR": no_color},
         stdout=theirs,
         stderr=theirs,
     )
