@@ -97,7 +97,7 @@ class _Unit:
 
     def collect(self) -> None:
         """Turn faults into findings, now that the frames hold the values of all their lines."""
-        faults, self.faults = self.faults, []
+        faults, self.faults = sorted(self.faults, key=lambda fault: fault.rule.code), []
         first: dict[object, Fault] = {}
         for fault in faults:
             same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
