@@ -2,6 +2,7 @@ import ast
 
 import pytest
 from ctlflow.rewriters.planning import Decline
+from ctlflow.rewriters.text import mask
 from support.edits import Snippet
 
 
@@ -41,7 +42,7 @@ def test_a_replacement_has_only_the_brackets_it_needs(source, new, expected):
         ("y = f(*a, 1)", "*a", "y = f(z, 1)"),
         ("y = (a + 1) * 2", "(a + 1) * 2", "y = z"),
         ("y = 'a' 'b'", "'ab'", "y = z"),
-        ("y = lambda: 1", "lambda: 1", "y = z"),
+        ("y = lambda a: 1", "lambda a: 1", "y = z"),
         ("y = a if b else c", "a if b else c", "y = z"),
     ],
 )
@@ -191,3 +192,8 @@ def test_swaps_nest_and_are_bracketed():
     inner = fix.text(fix.node("x * 2"), {fix.node("x"): "a + b"})
     assert fix.text(fix.node("g(x * 2, w)"), {fix.node("x * 2"): inner}) == "g((a + b) * 2, w)"
     assert fix.operand(fix.node("x * 2")) == "(x * 2)"
+
+
+def test_strings_and_comments_are_masked():
+    source = "f(f'''é{a!r:>{b}}\n(,#''', 'é#')  # (é\nz"
+    assert mask(source) == "f(" + '"' * 22 + ', """")  ####\nz'
