@@ -121,15 +121,19 @@ def read_source(path: str, data: bytes | None = None) -> Source:
     """The Python file or notebook at `path`, or `data` standing in for it."""
     if data is None:
         data = read_bytes(path)
-    if path.endswith(".ipynb"):
+    if is_notebook(path):
         from .notebook import Notebook
 
         return Notebook(path, data)
     return Source(path, data)
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def size_limit(path: str) -> int:
-    return MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_CODE_BYTES
+    return MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_CODE_BYTES
 
 
 def read_bytes(path: str) -> bytes:

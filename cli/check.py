@@ -112,7 +112,7 @@ class Check:
 def _refuse_conflicts(flags: Flags) -> None:
     if flags.statistics and flags.output_format not in ("full", "concise", "json"):
         raise UsageError("--statistics is written as text or JSON; choose another --output-format")
-    if flags.output_file and flags.output_file.endswith(SUFFIXES):
+    if flags.output_file and flags.output_file.lower().endswith(SUFFIXES):
         raise UsageError(f"--output-file would overwrite {flags.output_file}; name a report file")
     if flags.config and flags.isolated:
         raise UsageError("--isolated reads no settings, not even --config; drop one of them")

@@ -126,8 +126,8 @@ class QuickCommand(TyperCommand):
 
 
 def _as_given(parameter: Any, ctx: Any, value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return list(value) or None
+    if (parameter.multiple or parameter.nargs == -1) and isinstance(value, list | tuple | None):
+        return list(value or ())
     choices = _CHOICES.get(parameter.name)
     if value in list(choices) if choices else isinstance(value, str | None):
         return value

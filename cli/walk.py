@@ -101,7 +101,7 @@ def walk(start: str, settings: Settings) -> Listing:
                 if name not in TOOL_FOLDERS and not _is_listed(entry, True, excludes, ignores):
                     pending.append((entry.path, ignores))
             elif (
-                name.endswith(SUFFIXES)
+                name.lower().endswith(SUFFIXES)
                 and not name.startswith("._")  # What macOS leaves beside files in archives.
                 and entry.is_file(follow_symlinks=False)
                 and not _is_listed(entry, False, excludes, ignores)

@@ -67,7 +67,7 @@ def test_saved_forms_give_the_same_findings(tmp_path, save):
 def test_a_notebook_is_followed_across_cells(tmp_path):
     imports, function = LOOP.replace("@tf.function\n", "").split("\n\n\n")
     cells = ["!pip install x\n" + imports, function, "%%time\nfast = tf.function(squares)"]
-    write_files(tmp_path, {"n.ipynb": notebook(*cells)})
+    write_files(tmp_path, {"N.IPYNB": notebook(*cells)})
     assert places(tmp_path) == [(LOOP_CODE, 2, 4, 9)]
     assert "(cell 3, line 2)" in " ".join(ctlflow("lint", cwd=tmp_path).stdout.split())
 
