@@ -129,7 +129,9 @@ def _as_given(parameter: Any, ctx: Any, value: Any) -> Any:
     if (parameter.multiple or parameter.nargs == -1) and isinstance(value, list | tuple | None):
         return list(value or ())
     choices = _CHOICES.get(parameter.name)
-    if value in list(choices) if choices else isinstance(value, str | None):
+    if choices and value in list(choices):
+        return choices(value).value
+    if not choices and isinstance(value, str | None):
         return value
     return type(parameter).process_value(parameter, ctx, value)
 
