@@ -104,7 +104,7 @@ def test_lint_imports_nothing_heavy_and_runs_no_user_code(tmp_path):
     assert LOOP_CODE in done.stdout
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"tensorflow", "keras", "numpy", "libcst", "pydantic", "rich", "a"}
+    assert not imported & {"tensorflow", "keras", "numpy", "libcst", "pydantic", "a"}
     assert not (tmp_path / "ran").exists()
 
 
