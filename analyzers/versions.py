@@ -13,16 +13,21 @@ from .project import Options
 FIRST_WITH_KERAS_3 = (2, 16)
 
 _REQUIREMENT_FILE = re.compile(
-    r"pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|(uv|poetry|pdm)\.lock"
+    r"pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|(uv|poetry|pdm|Pipfile)\.lock"
     r"|.*requirements.*\.(txt|in)"
 )
 _PACKAGE = r"(?<![\w./-])(tensorflow(?:[-_](?:cpu|gpu|macos))?|tf[-_]keras|keras)(?:\[[\w,-]*\])?"
 _SPECIFIERS = r"((?:[ ,]*(?:[<>]=?|[=~!]=|\^|~) *\d[\w.*]*)+)"
-# One pattern for PEP 508 strings, Poetry and Pipfile tables, conda lists and lock files.
+# One pattern for PEP 508 strings, Poetry and Pipfile tables, and conda lists.
 _REQUIREMENT = re.compile(
     rf"""{_PACKAGE}(?:(?: *\(?| *= *(?:\{{ *version *= *)?["']){_SPECIFIERS}"""
-    r"""|(?:"\s+version *= *"| *= *["']?)(\d[\d.]*)|(?=["'\s;,]|$))""",
+    r"""| *= *(?:\{ *version *= *)?["']?(\d+(?:\.\d+)*)|(?=["'\s;,]|$))""",
     re.IGNORECASE,
+)
+# A lock file also repeats what other packages and their extras ask for, which binds nobody.
+_LOCKED_NAME = r'"(keras|tensorflow(?:-cpu|-gpu|-macos)?)"'
+_LOCKED = re.compile(
+    rf'{_LOCKED_NAME}(?:\nversion = "|: \{{[^{{}}]*"version": "==)(\d+\.\d+)',
 )
 _RELEASES = [(1, minor) for minor in range(16)] + [
     (major, minor) for major in (2, 3) for minor in range(40)
@@ -35,11 +40,17 @@ TF1_ONLY_NAMES = (
     *("set_random_seed", "get_default_graph", "assign", "assign_add", "to_float", "py_func"),
 )
 _TF1_NAME = re.compile(rf"\.(?:{'|'.join(TF1_ONLY_NAMES)})\b")
-_TENSORFLOW_ALIAS = re.compile(r"import tensorflow(?: as (\w+))?[ \t]*(?:[#,;\n]|$)")
-_KERAS_3_USE = re.compile(r"keras\.(?:ops|random|src|tree)\b|keras import [\w, (\n]*\bops\b")
+_TENSORFLOW_ALIAS = re.compile(r"import (?:[\w. ]+,)* *tensorflow(?: as (\w+))?[ \t]*(?:[#,;\n]|$)")
+# Fixes pin control flow to `compat.v1`, and that must not change what the file was written for.
+_COMPAT_V1 = re.compile(r"compat\.v1\b(?!\.(?:where|cond|case|while_loop|map_fn)\b)")
+_KERAS_3_USE = re.compile(
+    r"keras\.(?:src\.)?(?:ops|random|tree)\b"
+    r"|keras import (?:[\w, ]*|\([\w,\s]*)\bops\b"
+)
 _KERAS_2_USE = re.compile(
-    r"keras\.(?:engine|layers\.experimental|optimizers\.legacy|utils\.(?:generic|tf|np)_utils)\b"
+    r"keras\.(?:(?:src\.)?engine|layers\.experimental|optimizers\.legacy|utils\.(?:generic|tf|np)_utils)\b"
     r"|import [\w, ]*\btf_keras\b|from tf_keras\b|from tensorflow\.python\.keras\b"
+    r"""|TF_USE_LEGACY_KERAS["']\] *= *["'](?:1|[Tt]rue)"""
 )
 
 
@@ -51,6 +62,11 @@ class Versions(NamedTuple):
     written_for_tf1: bool = False
     """`import tensorflow` means TF1 in this file, whatever the target is."""
 
+    @property
+    def moves_to_tf2(self) -> bool:
+        """`import tensorflow` meant TF1 to the author, and will mean TF2."""
+        return self.written_for_tf1 and self.tensorflow == 2
+
 
 def versions_of(text: str, tree: ast.Module, declared: Versions, options: Options) -> Versions:
     """The major versions that a file is to run on."""
@@ -60,14 +76,18 @@ def versions_of(text: str, tree: ast.Module, declared: Versions, options: Option
         keras = 3 if _KERAS_3_USE.search(text) else 2 if _KERAS_2_USE.search(text) else keras
     if options.tensorflow_version:
         tensorflow = options.tensorflow_version[0]
-        if len(options.tensorflow_version) > 1 and "tf_keras" not in text:
+        if len(options.tensorflow_version) > 1 and not _asks_for_keras_2(text):
             keras = 3 if options.tensorflow_version >= FIRST_WITH_KERAS_3 else 2
     return Versions(tensorflow, options.keras_version or keras, tf1)
 
 
+def _asks_for_keras_2(text: str) -> bool:
+    return "tf_keras" in text or "TF_USE_LEGACY_KERAS" in text
+
+
 def _uses_tf1_names(text: str, tree: ast.Module) -> bool:
     imported = _TENSORFLOW_ALIAS.search(text)
-    if imported is None:
+    if imported is None or _COMPAT_V1.search(text):
         return False
     alias = imported[1] or "tensorflow"
     if not any(text.endswith(alias, 0, name.start()) for name in _TF1_NAME.finditer(text)):
@@ -78,7 +98,7 @@ def _uses_tf1_names(text: str, tree: ast.Module) -> bool:
         if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == alias
     }
     # Code that serves both versions, or runs TF1 eagerly, builds no TF1 graph for certain.
-    either = {"function", "compat", "__version__", "enable_eager_execution", "executing_eagerly"}
+    either = {"function", "__version__", "enable_eager_execution", "executing_eagerly"}
     return not used.isdisjoint(TF1_ONLY_NAMES) and used.isdisjoint(either)
 
 
@@ -101,9 +121,13 @@ def requirement_texts(folder: str) -> Iterator[str]:
     for name in names:
         try:
             with open(os.path.join(folder, name), encoding="utf-8-sig", errors="replace") as file:
-                yield re.sub(r"#.*", "", file.read())
+                text = file.read()
         except OSError:
             continue
+        if name.endswith(".lock"):
+            yield "\n".join(f"{package}={release}" for package, release in _LOCKED.findall(text))
+        else:
+            yield re.sub(r"#.*", "", text)
 
 
 def _versions_required(text: str) -> Versions | None:
@@ -116,7 +140,7 @@ def _versions_required(text: str) -> Versions | None:
             legacy_keras = True
         elif specifiers or exact:
             releases = keras if package == "keras" else tensorflow
-            releases &= _allowed(specifiers or f"=={exact}")
+            releases &= _allowed(specifiers or f"=={exact}.*")
     if not mentioned:
         return None
     bundled = {3 if release >= FIRST_WITH_KERAS_3 else 2 for release in tensorflow}
