@@ -185,7 +185,7 @@ def _is_wiring(call: Call) -> bool:
 
 @models("keras.Input")
 def _input(call: Call) -> Value:
-    shape = shapes.shape_named_by(call.arg(0, "shape"))
+    shape = shapes.shape_named_by(call.arg(0, "shape"), may_be_open=True)
     batch = call.arg(1, "batch_size", "batch_shape", "tensor")
     size = None if batch is None else integer(batch) or UNSURE
     tensor = op_calls.result(call, None, shapes.with_axis(shape, 0, size))

@@ -129,8 +129,6 @@ def _fill(call: Call) -> Value:
 @_special("reshape", "ensure_shape")
 def _reshape(call: Call) -> Value:
     shape = shapes.shape_named_by(call.arg(1, "shape", "newshape"))
-    if shape and call.op == "ensure_shape":
-        shape = tuple(UNSURE if size is None else size for size in shape)
     return result(call, dtype_of(first(call)), shape)
 
 

@@ -34,17 +34,26 @@ def shape_of(value: Value | None, depth: int = 4) -> Shape | None:
     return None
 
 
-def shape_named_by(value: Value | None) -> Shape | None:
-    """The shape that an argument such as `[None, 3]` or `tf.shape(x)` asks for."""
+def shape_named_by(value: Value | None, may_be_open: bool = False) -> Shape | None:
+    """The shape that an argument such as `[2, 3]` or `tf.shape(x)` asks for.
+
+    `may_be_open` is for a spec or placeholder, in which None leaves a size open.
+    """
     if isinstance(value, StaticShape):
         return value.shape
     if isinstance(value, Tensor) and value.op == "shape":
         return shape_of(value.inputs[0])
     if isinstance(value, Items) and value.items is not None:
-        sizes = [None if is_none(item) else integer(item) or UNSURE for item in value.items]
-        return tuple(0 if integer(i) == 0 else s for i, s in zip(value.items, sizes, strict=True))
+        return tuple(_size_named_by(item, may_be_open) for item in value.items)
     size = integer(value)
     return None if size is None else (size,)
+
+
+def _size_named_by(value: Value, may_be_open: bool) -> int | None:
+    size = integer(value)
+    if size is None:
+        return None if may_be_open and is_none(value) else UNSURE
+    return max(size, UNSURE)
 
 
 def broadcast(shapes: Iterable[Shape | None]) -> Shape | None:

@@ -137,7 +137,7 @@ def dimensions(frame: Frame, node: ast.AST, shape: StaticShape, count: int) -> l
 def element(frame: Frame, node: ast.AST, tensor: Tensor) -> Tensor:
     shape = tensor.shape[1:] if tensor.shape else None
     result = make(frame, node, "element", (tensor,), tensor.dtype, shape)
-    result.nest, result.premises = tensor.nest and not frame.mode.autograph, tensor.premises
+    result.nest, result.premises = tensor.nest, tensor.premises
     return result
 
 

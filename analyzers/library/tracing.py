@@ -78,8 +78,8 @@ def function(call: Call) -> Value:
 
 def wrap(wrapper: str, target: Value, call: Call) -> Wrapped:
     """`target` under a wrapper that decides how it runs."""
-    if isinstance(target, Function):
-        target.wrapped = True
+    if function := underlying_function(target):
+        function.wrapped = True
     return Wrapped(wrapper, target, call).made_by(wrapper, (), call.frame, call.node)
 
 
@@ -215,7 +215,7 @@ def _from_spec(frame: Frame, parameter: ast.AST, spec: Value) -> Value:
         )
     given = spec.creation.arg(1, "dtype")
     dtype = "float32" if given is None else tensors.dtype_named_by(given)
-    shape = shapes.shape_named_by(spec.creation.arg(0, "shape"))
+    shape = shapes.shape_named_by(spec.creation.arg(0, "shape"), may_be_open=True)
     return tensors.make(frame, parameter, "signature", (), dtype, shape)
 
 

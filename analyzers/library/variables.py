@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..model import stores
 from ..model.events import Call
 from ..model.merging import dtype_of
 from ..model.values import StaticShape, Tensor, Unknown, Value
@@ -33,7 +34,9 @@ def _placeholder(call: Call) -> Value:
     if not call.mode.traced:
         tracing.enter_session(call.frame, call.node, "a placeholder shows that this is a TF1 graph")
     dtype = tensors.dtype_named_by(call.arg(0, "dtype")) or dtype_of(call.arg(0, "input"))
-    return op_calls.result(call, dtype, shapes.shape_named_by(call.arg(1, "shape")))
+    return op_calls.result(
+        call, dtype, shapes.shape_named_by(call.arg(1, "shape"), may_be_open=True)
+    )
 
 
 models("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")(op_calls.assignment)
@@ -65,13 +68,19 @@ def _set_shape(call: Call) -> Value:
 
 @models("tf.TensorShape")
 def _tensor_shape(call: Call) -> Value:
-    shape = StaticShape(shapes.shape_named_by(call.arg(0, "dims")))
+    shape = StaticShape(shapes.shape_named_by(call.arg(0, "dims"), may_be_open=True))
     return shape.made_by("TensorShape", call.args, call.frame, call.node)
 
 
 @models("TensorShape.as_list")
 def _as_list(call: Call) -> Value:
     return call.receiver or Unknown()
+
+
+@models(*(f"TensorShape.{name}" for name in ("append", "insert", "pop", "extend", "reverse")))
+def _change_list(call: Call) -> Value:
+    stores.forget_sizes(call.frame, call.receiver_node)
+    return Unknown()
 
 
 @models("keras.backend.int_shape")

@@ -46,6 +46,7 @@ def _wrapper(call: Call) -> Value:
 
 def call_wrapped(wrapped: Wrapped, call: Call) -> Value:
     frame, wrapper = call.frame, wrapped.wrapper
+    wrapped.called = True
     if wrapper == "tf.function":
         return tracing.call_traced(wrapped, call)
     if wrapper in HOST_CALLS:
@@ -88,8 +89,9 @@ def _host_call(call: Call) -> Value:
     target, inputs = call.arg(0, "func"), call.arg(1, "inp")
     if target is None:
         return Partial(call.callee or Unknown(), (), call.kwargs)
+    wrapped = tracing.wrap(call.name, target, call)
     if inputs is None:
-        return tracing.wrap(call.name, target, call)
+        return wrapped
     known = inputs.items if isinstance(inputs, Items) else None
     inner = call.passing(known or [])
     inner.partial = known is None

@@ -42,7 +42,8 @@ def find_attribute(frame: Frame, node: ast.AST, owner: Value, name: str) -> Valu
     if isinstance(owner, External):
         return member(owner, name)
     if isinstance(owner, Instance):
-        classes.construct(frame.run, owner)
+        if not owner.constructed and classes.may_store(frame.run, owner.cls, name):
+            classes.construct(frame.run, owner)
         found = read_slot(frame, node, owner, owner.slots, name)
         return found or classes.bound_member(frame, node, owner, owner.cls, name)
     if isinstance(owner, Package):

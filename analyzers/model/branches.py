@@ -12,6 +12,7 @@ from .events import Branches, Truth
 from .merging import dtype_conflict, join, join_all, structure_conflict
 from .modes import Region
 from .state import Change, Frame
+from .syntax import called_name
 from .values import (
     CERTAIN,
     NOT_CONSTANT,
@@ -99,8 +100,7 @@ def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
     if isinstance(test, (ast.UnaryOp, ast.Compare)):
         return _doubted_names(frame, test.operand if isinstance(test, ast.UnaryOp) else test.left)
     if isinstance(test, ast.Call) and test.args and isinstance(test.args[0], ast.Name):
-        called = getattr(test.func, "attr", None) or getattr(test.func, "id", "")
-        if called in _TYPE_TESTS or isinstance(frame.value(test), Unknown):
+        if called_name(test) in _TYPE_TESTS or isinstance(frame.value(test), Unknown):
             return [test.args[0].id]
     return []
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections.abc import Sequence
 
 from ..library import dispatch, wrappers
+from ..library.spellings import external
 from . import attributes, branches, classes, expressions, statements
 from .events import Call, Recursion
+from .following import is_worth_following
 from .merging import blur, forget_length, join_all
 from .modes import Mode, Region, entered_since
 from .state import Frame, Return, Scope
@@ -33,7 +36,6 @@ from .values import (
     Wrapped,
 )
 
-MAX_DEPTH = 14
 MAX_LIKE_CALLS = 3
 """Further calls of a function with the same sorts of arguments are not followed."""
 
@@ -70,10 +72,31 @@ def decorate(
     value: Value = function
     for decorator in reversed(node.decorator_list):
         wrapper = expressions.evaluate(frame, decorator)
-        result = invoke(wrapper, Call(frame, decorator, [value], {}))
+        call = Call(frame, decorator, [value], {})
+        if _is_declared_to_trace(frame, decorator):
+            wrapper = external("tensorflow.function")
+        result = invoke(wrapper, call)
         if isinstance(result, (Function, Partial, Wrapped, Instance)):
             value = result
+        elif not isinstance(wrapper, (External, Object)):
+            function.is_veiled = True
     return value
+
+
+def _is_declared_to_trace(frame: Frame, decorator: ast.expr) -> bool:
+    """Whether the settings name this decorator, with or without arguments, as one that traces."""
+    declared = frame.run.workspace.project.options.tracing_decorators
+    if not declared:
+        return False
+    node = decorator.func if isinstance(decorator, ast.Call) else decorator
+    value = frame.value(node)
+    if isinstance(value, External):
+        return value.path in declared
+    if isinstance(value, Function):
+        stem = value.module.path.removesuffix(".py").removesuffix(f"{os.sep}__init__")
+        dotted = f"{stem.replace(os.sep, '.')}.{value.name}"
+        return any(dotted.endswith(f".{name}") for name in declared)
+    return False
 
 
 def evaluate_call(frame: Frame, node: ast.Call) -> Value:
@@ -150,15 +173,17 @@ def unknown_result(call: Call, callee: Value | None = None) -> Value:
 
 def _call_function(function: Function, call: Call) -> Value:
     caller = call.frame
+    if not is_worth_following(function, call):
+        return unknown_result(call)
     function.called = True
     for frame in caller.stack():
         if frame.function is not None and frame.function.syntax is function.syntax:
+            if any(isinstance(v, (Function, Partial)) for v in (*call.args, *call.kwargs.values())):
+                continue  # A helper such as `maybe_apply(f, x)`, used again inside `f`.
             if frame.function is function or frame.depth + 4 < caller.depth:
                 crossed = entered_since(frame.entered, caller.region)
                 caller.run.emit(Recursion(caller, call.node, function, crossed))
                 return unknown_result(call)
-    if caller.depth >= MAX_DEPTH:
-        return unknown_result(call)
     region = caller.region
     likeness = (function.syntax, caller.mode, region and region.staged, caller.run.muted)
     earlier = caller.run.visits.setdefault((*likeness, *map(_sort_of, call.args)), [])

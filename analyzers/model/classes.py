@@ -86,7 +86,7 @@ def _is_accessor(node: ast.AST) -> bool:
 
 def make_method(frame: Frame, cls: Class, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Function:
     method = calls.make_function(frame, node)
-    method.owner = cls
+    method.owner, method.closure = cls, cls.closure
     method.definition = cls.definition or f"{cls.syntax.name}.{node.name}"
     return method
 
@@ -134,9 +134,10 @@ def instantiate(cls: Class, call: Call) -> Value:
     run.instances.append(instance)
     # Most instances are never looked into, so construction waits unless it may itself be a fault.
     given = [*call.args, *call.kwargs.values()]
-    if frame.mode.traced or any(isinstance(v, (Tensor, Function, Partial)) for v in given):
+    in_trace = frame.mode.traced and not frame.mode.session
+    if in_trace or any(isinstance(v, (Function, Wrapped)) for v in given):
         initialise(instance, frame)
-    if frame.mode.traced:
+    if in_trace:
         run.emit(Construct(frame, call.node, instance))
     return instance
 
@@ -157,6 +158,14 @@ def make_record(fields: tuple[str, ...], call: Call) -> Value:
     record = Items("tuple", items, call.frame.region, fields=fields)
     record.node, record.frame = call.node, call.frame
     return record
+
+
+def may_store(run: Run, cls: Class, name: str) -> bool:
+    """Whether constructing an instance may set this attribute."""
+    return any(
+        base.syntax.decorator_list or name in base.module.attribute_stores(base.syntax)
+        for base in own_classes(run, cls)
+    )
 
 
 def construct(run: Run, instance: Instance) -> None:
@@ -214,7 +223,6 @@ def _forget_what_changes(run: Run, instance: Instance, constructing: list[Frame]
 
 def call_instance(instance: Instance, call: Call) -> Value:
     frame = call.frame
-    construct(frame.run, instance)
     method = find_member(frame.run, instance.cls, "__call__")
     if underlying_function(method) is not None and method is not None:
         return calls.invoke(Partial(method, [instance], {}), call)

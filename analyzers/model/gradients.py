@@ -60,11 +60,27 @@ def hazards_in(arm: Value, xla: bool) -> Iterator[Hazard]:
         if value in seen or steps > MAX_STEPS or _blocks_gradient(value):
             continue
         seen.add(value)
-        if hazard := _hazard_at(value, user, xla):
+        hazard = _hazard_at(value, user, xla)
+        if hazard and not _is_guarded(hazard):
             yield hazard
         rule = OPS.get(value.op)
         if (rule and rule.shape in ("first", "broadcast")) or value.op in ("parameter", "cast"):
             waiting += [(part, value, steps + 1) for part in value.inputs[:2]]
+
+
+def _is_guarded(hazard: Hazard) -> bool:
+    """Whether the author has already kept the operand in range, or the gradient away from it."""
+    operand = origin(hazard.operand)
+    if operand.op in ("where", "clip_by_value"):
+        return True
+    if hazard.result.op == "divide" and origin(hazard.result.inputs[0]).op == "where":
+        return True
+    if hazard.danger in ("large", "outside-unit"):
+        return operand.op == "minimum"
+    # Any Python number that is added, or taken as the floor, may be an epsilon.
+    numbers = [origin(part) for part in operand.inputs if isinstance(origin(part), Py)]
+    is_lifted = any(constant(number, 1) != 0 for number in numbers)
+    return operand.op in ("exp", "softplus") or (operand.op in ("maximum", "add") and is_lifted)
 
 
 def _hazard_at(value: Value, user: Value | None, xla: bool) -> Hazard | None:

@@ -14,6 +14,7 @@ from .events import Carried, Iteration, Loop
 from .merging import blur, forget_length, join, join_all
 from .modes import Region
 from .state import Frame, Scope
+from .syntax import called_name, statements_in
 from .values import (
     Dataset,
     Dict,
@@ -119,14 +120,21 @@ def _after(frame: Frame, region: Region, name: str, initial: Value | None, final
     return final if initial is None or is_none(initial) else join(initial, final)
 
 
+def opening_call(loop: ast.AST) -> ast.Call | None:
+    """The call with which a loop's body starts, not counting any `with` around it."""
+    for statement in statements_in(getattr(loop, "body", ())):
+        value = getattr(statement, "value", None)
+        if not isinstance(statement, ast.With) and not isinstance(value, ast.Constant):
+            return value if isinstance(value, ast.Call) else None
+    return None
+
+
 def sets_loop_options(loop: ast.AST, option: str) -> bool:
     """Whether the loop opens with `set_loop_options` that may give `option`."""
-    call = getattr(getattr(loop, "body", [None])[0], "value", None)
-    if not isinstance(call, ast.Call):
+    call = opening_call(loop)
+    if call is None or called_name(call) != "set_loop_options":
         return False
-    called = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-    given = bool(call.args) or any(keyword.arg in (option, None) for keyword in call.keywords)
-    return called == "set_loop_options" and given
+    return bool(call.args) or any(keyword.arg in (option, None) for keyword in call.keywords)
 
 
 def runs_over_dataset(source: Value | None) -> bool:
@@ -137,7 +145,7 @@ def runs_over_dataset(source: Value | None) -> bool:
 
 def _can_be_staged(source: Value) -> bool:
     if isinstance(source, Tensor):
-        return not source.nest or bool(source.premises and source.op == "parameter")
+        return not source.nest or bool(source.premises and source.op in ("parameter", "element"))
     return runs_over_dataset(source)
 
 
@@ -153,7 +161,9 @@ def _is_array(value: Value) -> bool:
 
 def python_element(frame: Frame, node: ast.AST, source: Value, construct: ast.AST) -> Value:
     """An element of `source`, which Python itself iterates over."""
-    if isinstance(source, Tensor) and not source.nest:
+    if isinstance(source, Tensor):
+        if source.nest:
+            return Unknown().made_by("element", (source,), frame, node)
         event = Iteration(frame, node, source, construct)
         frame.run.emit(event)
         if event.is_symbolic(source):

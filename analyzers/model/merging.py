@@ -53,7 +53,7 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
     if isinstance(a, Dataset) and isinstance(b, Dataset) and depth:
         return Dataset(join(a.element, b.element, depth - 1), a.is_iterator)
     if isinstance(a, Array) and isinstance(b, Array) and a.creation is b.creation:
-        return b
+        return Array(a.creation, a.uses)
     if isinstance(a, _CALLABLES) and isinstance(b, _CALLABLES):
         options = list(dict.fromkeys([*_options(a), *_options(b)]))
         if len(options) <= MAX_OPTIONS:

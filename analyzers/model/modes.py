@@ -72,6 +72,7 @@ class Region:
         """It becomes part of a graph, so its Python runs once whatever the data."""
         self.parent = parent = frame.region
         self.depth: int = parent.depth + 1 if parent else 0
+        self.in_loop: bool = kind == "loop" or (parent is not None and parent.in_loop)
         self.in_graph: bool = staged or (parent is not None and parent.in_graph)
 
     @property

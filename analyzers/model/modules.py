@@ -12,6 +12,7 @@ from ..project import Project
 from ..source import Source, SourceError, read_source
 from ..versions import Versions, declared_versions, versions_of
 from .syntax import bindings_in, statements_in, targets_of
+from .values import External
 
 _GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
 
@@ -25,6 +26,9 @@ class Module:
         self.workspace = workspace
         self.tree = source.parse()
         self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}
+        self.libraries: dict[str, External] = {}
+        """The globals that are imported from a library, which no file of the project can change."""
+        self._mentions: dict[tuple[ast.AST, tuple[str, ...]], bool] = {}
         self._bindings: dict[ast.AST, dict[str, list[ast.AST]]] = {}
         self._attribute_stores: dict[ast.ClassDef, dict[str, list[ast.FunctionDef]]] = {}
 
@@ -44,6 +48,19 @@ class Module:
     def parents(self) -> dict[ast.AST, ast.AST]:
         """Costs a walk of the whole tree, so ask only when a fault is likely."""
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    def mentions(self, node: ast.AST, words: tuple[str, ...]) -> bool:
+        """Whether the text of the module, or of a function after its docstring, has any of `words`."""
+        found = self._mentions.get((node, words))
+        if found is None:
+            text = self.source.text
+            if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                first = node.body[0]
+                is_docstring = isinstance(getattr(first, "value", None), ast.Constant)
+                start = first.end_lineno if is_docstring else first.lineno - 1
+                text = "\n".join(self.source.lines[start : node.end_lineno])
+            found = self._mentions[node, words] = any(word in text for word in words)
+        return found
 
     def bindings(self, block: ast.AST) -> dict[str, list[ast.AST]]:
         """The names bound in the body of a module, class, function or loop."""
@@ -83,7 +100,8 @@ class Workspace:
         self._files = set(project.files)
         self._modules: dict[str, Module | SourceError] = {}
         self._declared: dict[str, Versions] = {}
-        self._search_paths: dict[str, list[str]] = {}
+        self._stems: dict[str, str | None] = {}
+        self._found: dict[tuple[str, str], str | None] = {}
 
     def module(self, path: str) -> Module | SourceError:
         if path not in self._modules:
@@ -101,10 +119,10 @@ class Workspace:
         return declared_versions(folder, self.project.root, self._declared)
 
     def file_of(self, stem: str) -> str | None:
-        for path in (stem + os.sep + "__init__.py", stem + ".py"):
-            if self._is_file(path):
-                return path
-        return None
+        if stem not in self._stems:
+            paths = (stem + os.sep + "__init__.py", stem + ".py")
+            self._stems[stem] = next(filter(self._is_file, paths), None)
+        return self._stems[stem]
 
     def exists(self, stem: str) -> bool:
         """Whether `stem` is a module, a package, or a folder that serves as one."""
@@ -115,17 +133,20 @@ class Workspace:
     def find(self, name: str, importer: str) -> str | None:
         """The stem of the top-level module `name`, as the file `importer` sees it."""
         folder = os.path.dirname(importer)
-        if folder not in self._search_paths:
-            self._search_paths[folder] = self._search_path(folder)
-        stems = [base + os.sep + name for base in self._search_paths[folder]]
-        return next(filter(self.file_of, stems), None) or next(filter(self.exists, stems), None)
+        if (name, folder) not in self._found:
+            stems = [base + os.sep + name for base in self._search_path(folder)]
+            found = next(filter(self.file_of, stems), None) or next(
+                filter(self.exists, stems), None
+            )
+            self._found[name, folder] = found
+        return self._found[name, folder]
 
     def _search_path(self, folder: str) -> list[str]:
         root = self.project.root
         top = self._top_of(folder)
-        near = [top, root, os.path.join(root, "src")]
-        # Inside a package, only Python 2 would let a sibling hide another top-level module.
-        return list(dict.fromkeys([*near, *self._package_parents]))
+        return list(
+            dict.fromkeys([top, root, os.path.join(root, "src"), *self._package_parents, folder])
+        )
 
     def _top_of(self, folder: str) -> str:
         """The folder from which the package that holds `folder` is imported."""

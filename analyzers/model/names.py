@@ -66,6 +66,9 @@ def lookup_global(run: Run, scope: Scope, name: str) -> Value | None:
 def _bind_global(run: Run, scope: Scope, name: str) -> Value | None:
     """Work out a global from the statements that bind it, without running the rest of its file."""
     module = scope.module
+    if name in module.libraries:
+        value = scope.slots[name] = module.libraries[name]
+        return value
     bindings = module.bindings(module.tree)
     if name not in bindings and "*" not in bindings:
         return None
@@ -78,7 +81,20 @@ def _bind_global(run: Run, scope: Scope, name: str) -> Value | None:
         del scope.slots[name]
     else:
         scope.slots[name] = value
+    if isinstance(value, External) and _imports_library(bindings.get(name, [None])[0]):
+        module.libraries[name] = value
     return value
+
+
+def _is_library(top: str) -> bool:
+    return top in LIBRARIES or top in sys.stdlib_module_names
+
+
+def _imports_library(statement: ast.AST | None) -> bool:
+    if isinstance(statement, ast.ImportFrom):
+        return not statement.level and _is_library((statement.module or "").partition(".")[0])
+    names = statement.names if isinstance(statement, ast.Import) else ()
+    return bool(names) and all(_is_library(alias.name.partition(".")[0]) for alias in names)
 
 
 def run_bindings(frame: Frame, bindings: dict[str, list[ast.AST]], name: str) -> Value:
@@ -160,9 +176,10 @@ def _imported(frame: Frame, dotted: str | None, level: int) -> Value:
             stem = os.path.dirname(stem)
     else:
         top = parts.pop(0)
-        run.imported_names.add(top)
-        is_library = top in LIBRARIES or top in sys.stdlib_module_names
-        stem = None if is_library else run.workspace.find(top, module.path)
+        stem = None
+        if not _is_library(top):
+            run.imported_names.add(top)
+            stem = run.workspace.find(top, module.path)
         if stem is None:
             tf1 = top == "tensorflow" and module.versions.written_for_tf1
             return external(dotted or top, tf1)

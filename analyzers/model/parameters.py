@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .modules import Module
 from .state import Frame
-from .syntax import positional_parameters
+from .syntax import called_name, positional_parameters
 from .values import Dataset, Function, FunctionNode, Py, Tensor, Unknown, Value
 
 _TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape", "numpy", "ndim", "set_shape"})
@@ -80,7 +80,7 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
         yield node.value, "array" if node.attr in _TENSOR_ATTRIBUTES else "setting"
     elif isinstance(node, ast.Call):
         yield node.func, "setting"
-        called = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        called = called_name(node)
         if called in _TAKES_SETTINGS or called in _ITERATES:
             is_builtin_range = called != "range" or isinstance(node.func, ast.Name)
             for argument in node.args if is_builtin_range else ():
@@ -110,5 +110,9 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
             yield node.comparators[0], "container"
     elif isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List)):
         yield node.value, "unpacked"
+    elif isinstance(node, ast.For) and isinstance(node.iter, ast.Name):
+        lookup = f"{node.iter.id}[{ast.unparse(node.target)}]"
+        if any(isinstance(n, ast.Subscript) and ast.unparse(n) == lookup for n in ast.walk(node)):
+            yield node.iter, "setting"
     elif isinstance(node, (ast.comprehension, ast.Starred)):
         yield getattr(node, "iter", None) or getattr(node, "value", None), "container"

@@ -20,6 +20,7 @@ from .values import (
     Unknown,
     Value,
     Wrapped,
+    constant,
 )
 
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
@@ -62,7 +63,8 @@ def staged_branch(event: Event) -> Region | None:
 
 def is_guarded(event: Event) -> bool:
     """Whether a Python condition on lasting state lets this line run on the first trace only."""
-    return any(
+    frames = (frame for frame in event.frame.stack() if frame.first_mode.traced)
+    return any(frame.function and frame.function.is_veiled for frame in frames) or any(
         region.kind == "once" or (not region.staged and _tests_own_state(region))
         for region in regions_in_graph(event)
     )
@@ -74,6 +76,13 @@ def _tests_own_state(region: Region) -> bool:
         return True
     if region.kind != "branch" or region.test is None:
         return False
+    tested = region.frame.value(getattr(region.test, "left", None))
+    if (
+        isinstance(getattr(region.test, "ops", [None])[0], (ast.Is, ast.IsNot))
+        and tested.op != "parameter"
+    ):
+        if isinstance(tested, Unknown):
+            return True  # Something was looked up, and may have been stored by an earlier trace.
     written = _lasting_writes(region.frame)
     for part in ast.walk(region.test):
         if isinstance(part, ast.Name) and part.id in ("hasattr", "getattr", *written):
@@ -102,6 +111,16 @@ def _lasting_writes(frame: Frame) -> set[str]:
         if isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
             written.add(ast.unparse(node.value))
     return written
+
+
+def may_suit_other_callers(event: Event, value: Value) -> bool:
+    """Whether `value` came from another function, and this one has a Python condition around the use.
+
+    Such a condition often tells the forms of an argument apart in a way that we cannot follow.
+    """
+    own = (r for r in event.regions() if r.frame is event.frame and r.kind == "branch")
+    undecided = any(not region.staged and constant(region.subject) is None for region in own)
+    return undecided and value.frame is not event.frame
 
 
 def origin(value: Value) -> Value:

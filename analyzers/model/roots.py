@@ -53,6 +53,10 @@ def _starting_points(script: Frame, visited: set[ast.AST]) -> Iterator[Callable[
 
 def _is_covered(value: Value) -> bool:
     """An inner function is its owner's alone, so the calls that were seen are all there are."""
+    if isinstance(value, Wrapped):
+        is_local = value.creation.frame.function is not None
+        expects_error = any(region.kind == "try" for region in value.creation.regions())
+        return is_local and (expects_error or value.called)
     if not isinstance(value, Function):
         return False
     return value.wrapped or (value.called and value.closure.parent is not None)

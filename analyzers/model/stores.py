@@ -18,6 +18,7 @@ from .values import (
     Items,
     Py,
     Slice,
+    StaticShape,
     Tensor,
     Unknown,
     Value,
@@ -98,8 +99,16 @@ def store_item(
         else:
             owner.complete &= key in owner.slots or owner.born is frame.region
             frame.run.store(owner.slots, key, value)
+    elif isinstance(owner, StaticShape):
+        forget_sizes(frame, getattr(target, "value", target))
     elif isinstance(owner, Items):
         _store_list_item(frame, target, owner, index, value, statement)
+
+
+def forget_sizes(frame: Frame, node: ast.AST) -> None:
+    """A list of static sizes is being changed, usually to fill in the open ones."""
+    if isinstance(node, ast.Name):
+        frame.run.store(frame.scope.slots, node.id, Unknown())
 
 
 def _store_list_item(

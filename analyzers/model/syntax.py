@@ -56,6 +56,11 @@ def bindings_in(block: Iterable[ast.AST]) -> dict[str, list[ast.AST]]:
     return bindings
 
 
+def called_name(call: ast.Call) -> str:
+    """The last part of the name that is called."""
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
 def names_in(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 

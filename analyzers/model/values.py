@@ -228,6 +228,8 @@ class Function(Value):
     """Whether AutoGraph converted the code that defined it."""
     owner: Class | None = None
     called: bool = False
+    is_veiled: bool = False
+    """A decorator that we could not see through may keep it from running on every call."""
     wrapped: bool = False
     """It was given to something that decides how it runs, such as `tf.function`."""
 
@@ -254,6 +256,7 @@ class Wrapped(Value):
     wrapper: str
     target: Value
     creation: Call
+    called: bool = False
 
 
 @dataclass(eq=False)

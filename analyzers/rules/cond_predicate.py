@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Call
-from ..model.queries import COMPARISONS
+from ..model.queries import COMPARISONS, may_suit_other_callers
 from ..model.values import Py, Tensor, Value, constant
 from .base import Fault, Rule
 
@@ -49,6 +49,8 @@ def _check(call: Call) -> Fault | None:
 
 def _is_evident(call: Call, predicate: Value | None) -> bool:
     """A default of False shows nothing of what callers pass."""
+    if predicate is None or may_suit_other_callers(call, predicate):
+        return False
     is_test = isinstance(call.arg_node(0, "pred"), ast.Compare)
     return constant(predicate) is not None or (
         is_test and getattr(predicate, "op", "") in COMPARISONS

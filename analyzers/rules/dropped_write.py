@@ -40,11 +40,13 @@ RULE = Rule(
     """,
 )
 
+_WRITES = ("write", "unstack", "scatter", "split")
+
 
 @RULE.on(Discard)
 def _dropped(discard: Discard) -> Fault | None:
     array = discard.value
-    if isinstance(array, Array) and discard.mode.traced and array.op not in ("array", "identity"):
+    if isinstance(array, Array) and discard.mode.traced and array.op in _WRITES:
         message = f"`{array.op}` returns a new TensorArray. Dropping it silently loses the write."
         return RULE.fault(discard, message, raises=False)
     return None

@@ -129,6 +129,8 @@ def _has_setter(finish: Finish) -> Iterator[Fault]:
 
 
 def _is_public_setter(write: Write) -> bool:
+    if write.value.op in ("zeros", "ones"):
+        return False  # It can differ only in shape, and new shapes bring a new trace.
     frames = list(write.frame.stack())
     entry = frames[-2].function if len(frames) > 1 and frames[-1].is_imagined else None
     if (

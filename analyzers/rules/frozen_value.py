@@ -6,7 +6,7 @@ from ..model.events import Call
 from ..model.modes import entered_since
 from ..model.queries import is_guarded, repeats
 from ..model.syntax import brief
-from ..model.values import Object
+from ..model.values import Object, Tensor
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -95,6 +95,10 @@ def _is_meant_to_be_fixed(call: Call) -> bool:
 def _clock(call: Call) -> Fault | None:
     if not repeats(call) or is_guarded(call) or _is_meant_to_be_fixed(call):
         return None
+    values = call.frame.values.values()
+    has_tensors = any(isinstance(value, Tensor) for value in values)
+    if not has_tensors and not call.frame.module.mentions(call.frame.syntax, ("return", "tf.")):
+        return None  # A helper that stamps a log line.
     message = "The clock is read once, while this is traced, and the graph reuses that time."
     return RULE.fault(call, message, raises=False)
 

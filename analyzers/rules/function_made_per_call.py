@@ -63,6 +63,8 @@ def _check(event: TracedCall) -> Fault | None:
     loop = next((region for region in creation.regions() if region.kind == "loop"), None)
     if loop is None or loop not in event.regions() or any(region.is_loop for region in since):
         return None
+    if loop.frame not in event.frame.stack():
+        return None
     around = entered_since(loop, creation.region)
     if not is_long(loop) or any(region.is_branch or region.kind == "once" for region in around):
         return None

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from ..model.events import Call
-from ..model.queries import tensors_in
+from ..model.queries import may_suit_other_callers, tensors_in
 from ..model.syntax import brief
 from ..model.values import Tensor, Unknown, Value
 from .base import Fault, Rule
@@ -95,6 +95,8 @@ def _builtin(call: Call) -> Fault | None:
     if (call.mode.autograph is not False and call.name != "round") or (
         tensor.nest and (tensor.premises or call.name == "len")
     ):
+        return None
+    if may_suit_other_callers(call, tensor):
         return None
     if call.name == "int" and call.mode.session:
         return None  # It works on a graph's constants.

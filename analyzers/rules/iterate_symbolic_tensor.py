@@ -3,6 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Call, Iteration
+from ..model.queries import may_suit_other_callers
 from ..model.syntax import brief
 from .base import Fault, Rule
 
@@ -42,6 +43,8 @@ RULE = Rule(
 def _iterated(iteration: Iteration) -> Fault | None:
     tensor, construct = iteration.value, iteration.construct
     if not iteration.is_symbolic(tensor) or tensor.op == "where-indices":
+        return None
+    if may_suit_other_callers(iteration, tensor):
         return None
     is_for = isinstance(construct, ast.For)
     if is_for and iteration.mode.autograph is not False:

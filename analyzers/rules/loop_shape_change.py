@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..library.ops import OPS
 from ..library.shapes import shape_of
 from ..model.events import Carried, Loop, LoopCall
-from ..model.loops import sets_loop_options
+from ..model.loops import opening_call, sets_loop_options
 from ..model.values import UNSURE, Items, Shape, StaticShape, Tensor, Value, integer
 from .base import Fault, Rule
 
@@ -104,7 +104,7 @@ def _allowed_shape(loop: Loop | LoopCall, position: int, carried: Carried) -> Sh
         items = listed.items if isinstance(listed, Items) else None
         invariant = items[position] if items and position < len(items) else None
         return invariant.shape if isinstance(invariant, StaticShape) else None
-    options = loop.frame.value(getattr(getattr(loop.node, "body", [None])[0], "value", None)).call
+    options = loop.frame.value(opening_call(loop.node)).call
     pairs = options.kwargs.get("shape_invariants") if options else None
     if not isinstance(pairs, Items) or pairs.items is None:
         return None

@@ -1,8 +1,7 @@
 from __future__ import annotations
 
-import ast
-
 from ..model.events import Call
+from ..model.loops import opening_call
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -41,9 +40,6 @@ RULE = Rule(
 @RULE.on("tf.autograph.experimental.set_loop_options")
 def _check(call: Call) -> Fault | None:
     loop = next((r for r in call.regions() if r.kind == "loop" and r.frame is call.frame), None)
-    if loop is None or not call.mode.autograph:
-        return None
-    body = [getattr(statement, "value", None) for statement in getattr(loop.node, "body", ())]
-    if call.node is next((node for node in body if not isinstance(node, ast.Constant)), None):
+    if loop is None or not call.mode.autograph or call.node is opening_call(loop.node):
         return None
     return RULE.fault(call, "AutoGraph takes this only as the first statement of the loop body.")

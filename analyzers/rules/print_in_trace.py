@@ -56,7 +56,7 @@ def _shown(call: Call) -> Fault | None:
         call,
         "This shows a symbolic tensor once, while it is traced, and never its values.",
         relies_on=[] if any(not tensor.premises for tensor in shown) else shown,
-        warning=is_log,
+        warning=is_log or all(tensor.nest for tensor in shown),
         raises=False,
         cause=_statement_of(call),
         details=call,
@@ -64,8 +64,9 @@ def _shown(call: Call) -> Fault | None:
 
 
 def _is_about_tracing(call: Call) -> bool:
-    texts = [node.value for node in ast.walk(call.node) if isinstance(node, ast.Constant)]
-    return any(isinstance(text, str) and "tracing" in text.lower() for text in texts)
+    """Whether it says so, or shows the `type` of what it was given."""
+    text = ast.unparse(call.node).lower()
+    return "tracing" in text or "type(" in text.replace("dtype(", "")
 
 
 def _statement_of(event: Event) -> ast.AST:

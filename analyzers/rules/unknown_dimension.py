@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..model.events import Call, Event, Operation
 from ..model.queries import regions_in_graph
 from ..model.syntax import brief
-from ..model.values import Items, StaticShape, Value, constant
+from ..model.values import Items, Py, StaticShape, Value, constant
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -73,7 +73,7 @@ def _check(event: Call | Operation) -> Fault | None:
         if event.name == "keras.ops.reshape":
             return None
     else:
-        given = [value for value in event.operands if not isinstance(value, Items)]
+        given = [value for value in event.operands if isinstance(value, Py)]
     size = next(filter(None, map(_open_size, given)), None)
     if size is None or size.node is None or _is_checked(event):
         return None
