@@ -67,7 +67,11 @@ def _range(call: Call) -> Value:
         result = op_calls.result(call, bounds[0].dtype, (UNSURE,))
         result.premises = bounds[0].premises
         return result
-    if any(map(call.is_symbolic, bounds)) or any(constant(b, 0) is None for b in call.args):
+    if any(map(call.is_symbolic, bounds)):
+        counter = tensors.make(call.frame, call.node, "element", bounds, "int32", ())
+        counter.premises = bounds[0].premises
+        return Items("view", None, call.region, counter)
+    if any(constant(bound, 0) is None for bound in call.args):
         return Unknown()
     return Lazy("range", call.args).made_by("range", call.args, call.frame, call.node)
 
@@ -175,6 +179,10 @@ def _extreme(call: Call) -> Value:
         operand = tensors.another(call.frame, call.node, compared)
         operand.nest, operand.symbolic = False, call.is_symbolic(compared)
         _ask(call, call.arg_node(position), operand)
+        if operand.symbolic:
+            result = tensors.apply_operator(call.frame, call.node, f"{call.name}imum", candidates)
+            result.premises = compared.premises
+            return result
     if all(isinstance(value, Py) for value in candidates) and candidates:
         return _py(call, getattr(join_all(candidates), "kind", ""))
     return unknown(call)

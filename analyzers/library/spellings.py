@@ -15,7 +15,7 @@ _PRIVATE_OPS = (
     "|clip_ops|state_ops|variables|variable_scope|script_ops"
 )
 _RENAMES = [
-    (r"tensorflow\.compat\.v[12]\b", "tensorflow"),
+    (r"tensorflow(\.compat\.v[12]\b)+", "tensorflow"),
     (r"tensorflow(\.python)?\.keras\b|tf_keras\b", "keras"),
     (r"keras\.(src|api(\._v[12]\.keras)?)\b", "keras"),
     (r"keras\.models\.(?=Model|Sequential)", "keras."),

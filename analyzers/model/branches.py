@@ -144,11 +144,23 @@ def _merge(frame: Frame, arms: Sequence[_Arm]) -> bool:
         values = [a.changes[place].after if place in a.changes else change.before for a in reaching]
         if len(values) == 2 and is_local and arms[0].region.staged:
             value = _after_staged_branch(frame, arms[0].region, change, *values)
+        elif all(values) and values and _is_on_tensor(frame, arms[0].region):
+            value = join_staged(
+                frame, arms[0].region.node, list(filter(None, values)), arms[0].region
+            )
         else:
             value = join_all(value for value in values if value is not None)
         if any(values):
             frame.run.store(change.slots, change.key, value)
     return any(arm.goes_on for arm in arms)
+
+
+def _is_on_tensor(frame: Frame, region: Region) -> bool:
+    """Whether a branch is, or once repaired will be, a choice in the graph."""
+    subject = region.subject
+    if not isinstance(subject, Tensor) or subject.nest or subject.premises:
+        return region.staged
+    return (frame.mode.traced and subject.symbolic) or subject.has_many_elements
 
 
 def _after_staged_branch(
@@ -194,7 +206,8 @@ def evaluate_conditional(frame: Frame, node: ast.IfExp) -> Value:
     frame.region = region.parent
     if doubted:
         frame.run.undo(mark)
-    return join_staged(frame, node, results, region) if region.staged else join_all(results)
+    is_choice = _is_on_tensor(frame, region)
+    return join_staged(frame, node, results, region) if is_choice else join_all(results)
 
 
 def evaluate_boolean(frame: Frame, node: ast.BoolOp) -> Value:

@@ -14,7 +14,7 @@ from .events import Carried, Iteration, Loop
 from .merging import blur, forget_length, join, join_all
 from .modes import Region
 from .state import Frame, Scope
-from .syntax import called_name, statements_in
+from .syntax import called_name, is_docstring, statements_in
 from .values import (
     Dataset,
     Dict,
@@ -124,7 +124,7 @@ def opening_call(loop: ast.AST) -> ast.Call | None:
     """The call with which a loop's body starts, not counting any `with` around it."""
     for statement in statements_in(getattr(loop, "body", ())):
         value = getattr(statement, "value", None)
-        if not isinstance(statement, ast.With) and not isinstance(value, ast.Constant):
+        if not isinstance(statement, ast.With) and not is_docstring(statement):
             return value if isinstance(value, ast.Call) else None
     return None
 
@@ -166,7 +166,7 @@ def python_element(frame: Frame, node: ast.AST, source: Value, construct: ast.AS
             return Unknown().made_by("element", (source,), frame, node)
         event = Iteration(frame, node, source, construct)
         frame.run.emit(event)
-        if event.is_symbolic(source):
+        if event.is_symbolic(source) and not isinstance(construct, ast.For):
             return Unknown()
     return _element(frame, node, source)
 

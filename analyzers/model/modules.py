@@ -11,7 +11,7 @@ from functools import cached_property
 from ..project import Project
 from ..source import Source, SourceError, read_source
 from ..versions import Versions, declared_versions, versions_of
-from .syntax import bindings_in, statements_in, targets_of
+from .syntax import bindings_in, is_docstring, statements_in, targets_of
 from .values import External
 
 _GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
@@ -56,8 +56,7 @@ class Module:
             text = self.source.text
             if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
                 first = node.body[0]
-                is_docstring = isinstance(getattr(first, "value", None), ast.Constant)
-                start = first.end_lineno if is_docstring else first.lineno - 1
+                start = first.end_lineno if is_docstring(first) else first.lineno - 1
                 text = "\n".join(self.source.lines[start : node.end_lineno])
             found = self._mentions[node, words] = any(word in text for word in words)
         return found

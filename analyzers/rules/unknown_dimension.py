@@ -21,6 +21,7 @@ RULE = Rule(
         "Cannot convert a partially known TensorShape",
         "unsupported operand type(s) for",
         "Failed to convert elements of",
+        "Attempt to convert a value (None) with an unsupported type",
         "None values not supported",
         "Cannot infer argument `num` from shape",
     ),
