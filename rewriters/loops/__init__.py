@@ -1,0 +1,1 @@
+"""Pieces that the fixes for loops share."""
