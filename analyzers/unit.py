@@ -59,33 +59,40 @@ def _refuted_by_calls(run: Run) -> Iterator[str]:
             yield premise(frame.module, frame.syntax, "differentiated")
 
 
-@cache
-def _checks(codes: frozenset[str], subject: type | str, op: str) -> Sequence[_Check]:
-    def hears(pattern: type | str) -> bool:
-        if not isinstance(pattern, str) or not isinstance(subject, str):
-            return pattern is subject
-        prefix = pattern.endswith("*") and subject.startswith(pattern[:-1])
-        return prefix or pattern in (subject, f"op:{op}")
+class _Subscriptions(dict[object, Sequence[_Check]]):
+    """The checks that hear each type of event, and each name of a library call."""
 
-    rules = (rule for rule in all_rules() if rule.code in codes)
-    heard = ((rule, check) for rule in rules for pattern, check in rule.checks if hears(pattern))
-    return list(dict.fromkeys(heard))
+    def __init__(self, codes: frozenset[str]) -> None:
+        self.by_pattern: dict[type | str, list[_Check]] = {}
+        for rule in all_rules():
+            for pattern, check in rule.checks if rule.code in codes else ():
+                self.by_pattern.setdefault(pattern, []).append((rule, check))
+
+    def __missing__(self, subject: type | tuple[str, str]) -> Sequence[_Check]:
+        patterns: list[type | str] = [subject] if isinstance(subject, type) else _patterns(*subject)
+        heard = [check for pattern in patterns for check in self.by_pattern.get(pattern, ())]
+        return self.setdefault(subject, list(dict.fromkeys(heard)))
+
+
+def _patterns(name: str, op: str) -> list[type | str]:
+    prefixes = [f"{name[:end]}.*" for end, letter in enumerate(name) if letter == "."]
+    return [name, f"op:{op}", *prefixes]
+
+
+_subscriptions = cache(_Subscriptions)
 
 
 class _Unit:
     def __init__(self, module: Module, planner: Planner | None) -> None:
         self.run = Run(module, self.hear)
-        self.codes = module.workspace.project.options.codes
+        self.checks = _subscriptions(module.workspace.project.options.codes)
         self.planner = planner
         self.faults: list[Fault] = []
         self.candidates: list[Candidate] = []
 
     def hear(self, event: Event) -> None:
-        if type(event) is Call:
-            checks = _checks(self.codes, event.name, event.op)
-        else:
-            checks = _checks(self.codes, type(event), "")
-        for rule, check in checks:
+        subject = (event.name, event.op) if type(event) is Call else type(event)
+        for rule, check in self.checks[subject]:
             try:
                 found = check(event)
                 if found is not None:

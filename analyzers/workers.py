@@ -31,7 +31,7 @@ class _Worker:
     def analyse(self, tasks: Sequence[Task]) -> list[tuple[int, str, UnitResult]]:
         limit, collecting = sys.getrecursionlimit(), gc.isenabled()
         sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-        # Collections would mostly walk syntax trees, which hold no cycles.
+        # Automatic collections would walk the same syntax trees again and again.
         gc.disable()
         try:
             return [(number, path, self._analyse(number, path)) for number, path in tasks]
@@ -43,7 +43,10 @@ class _Worker:
     def _analyse(self, number: int, path: str) -> UnitResult:
         if self.workspace is None or self.workspace.project is not self.projects[number]:
             self.workspace = Workspace(self.projects[number], self.overlay)
-        return analyse_file(self.workspace, path, self.planner)
+        with self.workspace.visiting(path):
+            result = analyse_file(self.workspace, path, self.planner)
+        gc.collect(0)
+        return result
 
 
 _worker: _Worker

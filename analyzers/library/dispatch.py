@@ -79,11 +79,16 @@ def _run(call: Call, name: str) -> Value:
 
 
 @cache
+def _load_models() -> None:
+    for module in _MODULES_WITH_MODELS:
+        import_module(f".{module}", __package__)
+
+
+@cache
 def _model_of(name: str) -> tuple[str, Model]:
     from . import op_calls, python
 
-    for module in _MODULES_WITH_MODELS:
-        import_module(f".{module}", __package__)
+    _load_models()
     op = op_of(name)
     namespace, _, last = name.rpartition(".")
     if name in _MODELS:

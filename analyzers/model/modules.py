@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 
 from ..project import Project
@@ -97,22 +98,37 @@ class Workspace:
         self.project = project
         self.overlay = overlay
         self._files = set(project.files)
+        self._sources: dict[str, Source | SourceError] = {}
         self._modules: dict[str, Module | SourceError] = {}
         self._declared: dict[str, Versions] = {}
         self._stems: dict[str, str | None] = {}
         self._found: dict[tuple[str, str], str | None] = {}
 
+    def source(self, path: str) -> Source | SourceError:
+        if path not in self._sources:
+            try:
+                self._sources[path] = read_source(path, self.overlay.get(path))
+            except SourceError as error:
+                self._sources[path] = error
+        return self._sources[path]
+
     def module(self, path: str) -> Module | SourceError:
         if path not in self._modules:
+            source = self.source(path)
             try:
-                self._modules[path] = Module(read_source(path, self.overlay.get(path)), self)
+                self._modules[path] = Module(source, self) if isinstance(source, Source) else source
             except SourceError as error:
                 self._modules[path] = error
         return self._modules[path]
 
-    def release(self, path: str) -> None:
-        """Free a file's tree. It is parsed again if it is needed after all."""
-        self._modules.pop(path, None)
+    @contextmanager
+    def visiting(self, path: str) -> Iterator[None]:
+        """Free a file afterwards unless another has needed it. Most are needed by none."""
+        is_needed = path in self._modules
+        yield
+        if not is_needed:
+            self._modules.pop(path, None)
+            self._sources.pop(path, None)
 
     def declared(self, folder: str) -> Versions:
         return declared_versions(folder, self.project.root, self._declared)

@@ -70,7 +70,7 @@ def _bind_global(run: Run, scope: Scope, name: str) -> Value | None:
         value = scope.slots[name] = module.libraries[name]
         return value
     bindings = module.bindings(module.tree)
-    if name not in bindings and "*" not in bindings:
+    if name not in bindings and ("*" not in bindings or builtin(name)):
         return None
     scope.slots[name] = UNKNOWN  # Stops circular imports.
     frame = Frame(run, scope)
@@ -128,9 +128,7 @@ def _starred(frame: Frame, name: str) -> Value | None:
 
 def package_member(run: Run, package: Package, name: str) -> Value:
     value = _package_global(run, package, name)
-    if value is not None and value is not UNKNOWN:
-        return value
-    return _submodule(run, package, name)
+    return value if value is not None and value is not UNKNOWN else _submodule(run, package, name)
 
 
 def _submodule(run: Run, package: Package, name: str) -> Value:

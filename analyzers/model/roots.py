@@ -9,6 +9,7 @@ from ..library import keras, tracing
 from . import calls, classes, names, statements
 from .events import Call, Finish
 from .modes import Region
+from .relevance import touches_tensorflow
 from .state import Frame, Run
 from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
 
@@ -16,6 +17,8 @@ from .values import Class, Function, Instance, Partial, Value, Wrapped, underlyi
 def run_file(run: Run, after_each: Callable[[], None]) -> None:
     """`after_each` is called whenever one starting point has run to its end."""
     module = run.module
+    if not touches_tensorflow(run):
+        return
     script = Frame(run, names.global_scope(run, module))
     if module.versions.written_for_tf1:
         tracing.enter_session(script, module.tree, "this file is written for TF1", v1_behavior=True)
