@@ -1,0 +1,284 @@
+"""Giving a Python number the dtype of the tensors beside it.
+
+Eagerly a number adapts to whatever it meets. Out of a graph's branch it comes as int32 or float32.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...analyzers.library.ops import OPS
+from ...analyzers.model.merging import dtype_of, dtypes_differ, is_float
+from ...analyzers.model.state import Frame
+from ...analyzers.model.values import DType, Items, Py, Tensor, Value, is_none
+from ..liveness import is_bound_before
+from ..names import body_of, local_names, names_written, own_nodes, parameters, uses
+from ..planning import Decline
+from .paths import values_before, values_written
+from .ranks import ELEMENTWISE
+from .site import Site
+from .sorts import is_number, may_be_tensor
+
+_LIKE_FIRST = frozenset(
+    [
+        "index",
+        "element",
+        "reshape",
+        "expand_dims",
+        "squeeze",
+        "transpose",
+        "gather",
+        "norm",
+        "boolean_mask",
+        "argument",
+        "parameter",
+        "assign",
+        "carried",
+        "loop-result",
+    ]
+)
+_LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "concat", "stack", "range"})
+_SETS_DTYPE = frozenset(
+    [
+        "cast",
+        "to_float",
+        "constant",
+        "zeros",
+        "ones",
+        "uniform",
+        "normal",
+        "shape",
+        "size",
+        "tf.placeholder",
+        "variable",
+    ]
+)
+
+
+class Like(NamedTuple):
+    """A dtype that numbers are to take."""
+
+    sure: str | None = None
+    """Its name, if it is the same for every caller."""
+    holder: str | None = None
+    """A tensor at hand that has it."""
+    seen: str | None = None
+    """Its name for the caller at hand."""
+
+    def text(self, site: Site) -> str | None:
+        if self.holder:
+            return f"{self.holder}.dtype"
+        return self.sure and site.dtype(self.sure)
+
+
+def like_of(site: Site, values: Sequence[Value]) -> Like | None:
+    """The dtype of the tensors among `values`, or None if there are none."""
+    tensors = [value for value in values if may_be_tensor(value)]
+    if not tensors:
+        return None
+    dtypes = [dtype for tensor in tensors if (dtype := dtype_of(tensor))]
+    if clash := next((d for d in dtypes if dtypes_differ(d, dtypes[0])), None):
+        raise Decline(f"one value is {dtypes[0]} and the other {clash}")
+    family = {kin for tensor in tensors for kin in _kin(tensor)}
+    holder = next((name for name, v in _at_hand(site) if not family.isdisjoint(_kin(v))), None)
+    sure = next(filter(None, (_sure_dtype(site.frame, tensor) for tensor in tensors)), None)
+    return Like(sure, holder, next(iter(dtypes), None))
+
+
+def like_for_choice(site: Site, values: Sequence[Value], met: Sequence[Value]) -> Like | None:
+    """The dtype for a choice among `values`, which later code combines with the tensors `met`."""
+    if not any(map(is_number, values)) and all(map(may_be_tensor, values)):
+        return like_of(site, values)
+    if like := like_of(site, values) or like_of(site, met[:1]):
+        return like
+    kinds = {value.kind if isinstance(value, Py) else "" for value in values}
+    if all(map(is_number, values)) and kinds != {"int"}:
+        return Like("float32", None, "float32")
+    return None
+
+
+def as_tensor(site: Site, text: str, values: Sequence[Value], like: Like | None) -> str:
+    """`text`, which has one of `values`, so that as a tensor it has the dtype `like`."""
+    converted = converted_to(site, text, values, like)
+    if converted is not None:
+        return converted
+    if like and is_float(like.seen) and is_literal(text):
+        return as_float_literal(text)
+    if like and (like.seen or "float") not in ("float", *map(dtype_of, values)):
+        site.caution(f"check that `{text}` is {like.seen}, as the value beside it is")
+    elif any(dtype_of(value) == "int32" and isinstance(value, Py) for value in values):
+        site.caution(f"`{text}` becomes int32; check that the value beside it is too")
+    return text
+
+
+def converted_to(site: Site, text: str, values: Sequence[Value], like: Like | None) -> str | None:
+    """Like `as_tensor`, but None if the dtype cannot be named."""
+    loose = [v for v in values if not isinstance(v, Tensor) and not may_be_tensor(v)]
+    if like is None or not any(is_number(v) or not isinstance(v, Py | Items) for v in loose):
+        return text
+    own = {dtype_of(value) for value in loose}
+    if like.seen and not is_float(like.seen) and "complex" not in like.seen and "float32" in own:
+        raise Decline(f"one value is a float and the other {like.seen}")
+    if like.sure and own == {like.sure}:
+        return text
+    if own != {like.seen} or like.seen != "float32":
+        site.changes.add("common-dtype")
+    if like.sure == "float32" and is_literal(text):
+        return as_float_literal(text)
+    dtype = like.text(site)
+    if dtype is None:
+        return None
+    site.changes.add("common-dtype")
+    return site.call("constant" if is_literal(text) else "convert_to_tensor", text, dtype)
+
+
+def is_literal(text: str) -> bool:
+    try:
+        return type(ast.literal_eval(text)) in (int, float)
+    except (ValueError, SyntaxError):
+        return False
+
+
+def as_float_literal(text: str) -> str:
+    number = ast.literal_eval(text)
+    return text if isinstance(number, float) else repr(float(number))
+
+
+def _like_parts(value: Value) -> Sequence[Value]:
+    """The inputs of `value` that have its dtype."""
+    rule = OPS.get(value.op)
+    if named := [part for part in value.inputs if isinstance(part, DType)]:
+        return named[0].inputs
+    if value.call and value.call.arg(rule and rule.dtype_position, "dtype"):
+        return ()
+    if value.op == "where":
+        return value.inputs[1:]
+    if value.op in _LIKE_ALL or isinstance(value, Items):
+        return value.parts()
+    if rule and rule.dtype in ("first", "common", "float"):
+        return value.inputs[: 2 if rule.shape == "broadcast" else 1]
+    return value.inputs[:1] if value.op in _LIKE_FIRST else ()
+
+
+def _kin(value: Value, stop_at: Sequence[Value] = ()) -> Iterator[Value]:
+    """`value`, and the tensors behind it that have its dtype."""
+    seen = {value}
+    waiting = [value]
+    while waiting and len(seen) < 200:
+        value = waiting.pop()
+        if value in stop_at:
+            continue
+        yield value
+        for part in _like_parts(value):
+            is_tensor = isinstance(part, Items) or may_be_tensor(part)
+            if is_tensor and part not in seen and not _differ(part, value):
+                seen.add(part)
+                waiting.append(part)
+
+
+def _differ(a: Value, b: Value) -> bool:
+    return isinstance(a, Tensor) and isinstance(b, Tensor) and dtypes_differ(a.dtype, b.dtype)
+
+
+def _sure_dtype(frame: Frame, value: Value) -> str | None:
+    """The dtype of `value`, if the function itself settles it."""
+    given = [v for node, v in frame.values.items() if isinstance(node, ast.arg)]
+    if getattr(frame.syntax, "decorator_list", None):
+        given = [v for v in given if v.op != "signature" or v.frame is not frame.caller]
+    for kin in _kin(value, given):
+        if isinstance(kin, Tensor) and kin.dtype not in (None, "float"):
+            copies = any(isinstance(part, DType) for part in kin.inputs) or (
+                kin.op in ("constant", "variable") and any(map(may_be_tensor, kin.inputs))
+            )
+            if kin.op == "signature" or (kin.op in _SETS_DTYPE and not copies):
+                return kin.dtype
+    return None
+
+
+def _at_hand(site: Site) -> Iterator[tuple[str, Value]]:
+    """The names and attributes that hold a tensor, of one dtype, all through the rewritten code."""
+    function = site.frame.function
+    optional = [n for n, v in function.defaults.items() if is_none(v)] if function else []
+    written = names_written(site.extent)
+    scope = site.syntax.scope_of(site.extent[0])
+    mentioned = {use.name: site.value(use.node) for use in uses(site.extent) if use.kind != "write"}
+    earlier = [] if isinstance(scope, ast.Lambda) else names_written(body_of(scope))
+    given = parameters(function.syntax) if function and function.syntax is scope else []
+    for name in dict.fromkeys([*mentioned, *given, *earlier]):
+        if name in local_names(scope) and not isinstance(scope, ast.Lambda):
+            if not is_bound_before(site.syntax, name, site.statement):
+                continue
+            values = values_before(site, name, site.statement)
+        else:
+            values = [mentioned[name]] if name in mentioned else []
+        if not values or name in optional:
+            continue
+        later = values_written(site, name, site.extent) if name in written else []
+        family = set(_kin(values[0]))
+        keeps_dtype = all(not family.isdisjoint(_kin(value)) for value in [*values, *later])
+        if keeps_dtype and all(isinstance(v, Tensor) and not v.premises for v in values):
+            yield name, values[0]
+    for node in own_nodes(site.extent):
+        if isinstance(node, ast.Attribute) and isinstance(site.value(node), Tensor):
+            if isinstance(node.value, ast.Name) and node.value.id not in written:
+                yield site.text(node), site.value(node)
+
+
+class Meetings(NamedTuple):
+    """What later code does with a number."""
+
+    operands: list[Value]
+    """The values that it is computed with."""
+    handed_on: list[ast.Call]
+    """The calls that get it, and may need a Python number."""
+
+    @property
+    def tensors(self) -> list[Value]:
+        return [value for value in self.operands if may_be_tensor(value)]
+
+
+def meetings(site: Site, nodes: Sequence[ast.AST]) -> Meetings:
+    """Follow the value of some expressions through arithmetic, assignments and `return`."""
+    found = Meetings([], [])
+    waiting = [(site.frame, node) for node in nodes]
+    seen = set(waiting)
+    while waiting:
+        frame, node = waiting.pop(0)
+        for step in _follow(frame, node, found):
+            if step not in seen and len(seen) < 50:
+                seen.add(step)
+                waiting.append(step)
+    return found
+
+
+def reads_after(frame: Frame, name: str, statement: ast.AST) -> list[ast.AST]:
+    row = getattr(statement, "end_lineno", 0)
+    reads = (use for use in uses(body_of(frame.syntax)) if use.name == name and use.kind != "write")
+    return [use.node for use in reads if getattr(use.node, "lineno", 0) > row]
+
+
+def _follow(frame: Frame, node: ast.AST, found: Meetings) -> list[tuple[Frame, ast.AST]]:
+    parent = frame.module.parents.get(node)
+    if isinstance(parent, ast.keyword):
+        parent = frame.module.parents[parent]
+    operands: list[ast.AST] = []
+    match parent:
+        case ast.BinOp() | ast.Compare() | ast.AugAssign() | ast.UnaryOp():
+            operands = [n for n in ast.iter_child_nodes(parent) if isinstance(n, ast.expr)]
+        case ast.Call() if frame.value(parent).op in ELEMENTWISE - {"cast"}:
+            operands = [*parent.args[frame.value(parent).op == "where" :]]
+        case ast.Call() if frame.value(parent).op not in ("cast", "constant"):
+            found.handed_on.append(parent)
+        case ast.IfExp() if node is not parent.test:
+            return [(frame, parent)]
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return [(frame, read) for read in reads_after(frame, name, parent)]
+        case ast.Return() | ast.Lambda() if frame.caller and frame.call_node:
+            is_called = isinstance(frame.call_node, ast.Call) and not frame.caller.is_imagined
+            return [(frame.caller, frame.call_node)] if is_called else []
+    others = [frame.value(operand) for operand in operands if operand is not node]
+    found.operands.extend(others)
+    goes_on = parent and operands and not isinstance(parent, ast.Compare)
+    return [(frame, parent)] if parent and goes_on and not any(map(may_be_tensor, others)) else []

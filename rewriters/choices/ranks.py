@@ -1,0 +1,256 @@
+"""How the rank of a condition relates to that of its arms, even where neither rank is known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...analyzers.library.ops import OPS
+from ...analyzers.model.values import (
+    UNSURE,
+    Items,
+    Py,
+    Slice,
+    Tensor,
+    Unknown,
+    Value,
+    constant,
+    integer,
+    is_none,
+)
+from ..precedence import bracketed
+from .site import Site
+from .sorts import may_be_tensor
+
+ELEMENTWISE = frozenset(
+    [
+        "identity",
+        "stop_gradient",
+        "negative",
+        "square",
+        "sign",
+        "floor",
+        "ceil",
+        "round",
+        "rint",
+        "relu",
+        "relu6",
+        "clip_by_value",
+        "logical_not",
+        "abs",
+        "exp",
+        "expm1",
+        "log",
+        "log1p",
+        "log2",
+        "log10",
+        "sqrt",
+        "rsqrt",
+        "reciprocal",
+        "sin",
+        "cos",
+        "tan",
+        "tanh",
+        "sinh",
+        "cosh",
+        "asin",
+        "acos",
+        "atan",
+        "asinh",
+        "acosh",
+        "atanh",
+        "sigmoid",
+        "softplus",
+        "softsign",
+        "log_sigmoid",
+        "erf",
+        "erfc",
+        "lgamma",
+        "elu",
+        "selu",
+        "gelu",
+        "silu",
+        "swish",
+        "leaky_relu",
+        "hard_sigmoid",
+        "is_nan",
+        "is_inf",
+        "is_finite",
+        "add",
+        "subtract",
+        "multiply",
+        "floordiv",
+        "floormod",
+        "pow",
+        "maximum",
+        "minimum",
+        "squared_difference",
+        "logical_and",
+        "logical_or",
+        "logical_xor",
+        "divide",
+        "divide_no_nan",
+        "multiply_no_nan",
+        "xlogy",
+        "xdivy",
+        "atan2",
+        "equal",
+        "not_equal",
+        "less",
+        "less_equal",
+        "greater",
+        "greater_equal",
+        "cast",
+        "to_float",
+        "where",
+        "sigmoid_cross_entropy_with_logits",
+    ]
+)
+_SAME_RANK = ELEMENTWISE | {"either", "cond", "zeros_like", "ones_like", "softmax", "log_softmax"}
+_PASSED_ON = ("argument", "parameter", "constant")
+_MAX_STEPS = 12
+
+Rank = dict[object, int]
+"""The rank of each tensor that a value stems from, plus a number. None stands for rank 0."""
+
+
+def axis_of(value: Value) -> int | None:
+    """The one axis that a reduction takes away, or that `expand_dims` adds."""
+    position = 2 if value.op == "norm" else 1
+    return integer(value.call.arg(position, "axis")) if value.call else None
+
+
+def is_reduction(value: Value) -> bool:
+    rule = OPS.get(value.op)
+    return bool(rule and rule.shape == "reduce") or value.op in ("norm", "argmax", "argmin")
+
+
+def index_parts(value: Value) -> Sequence[Value]:
+    subscript = value.inputs[1]
+    return subscript.items or () if isinstance(subscript, Items) else [subscript]
+
+
+def is_new_axis(part: Value) -> bool:
+    return is_none(part) or getattr(part, "name", "") in ("tf.newaxis", "np.newaxis")
+
+
+def is_whole(part: Value) -> bool:
+    """Whether a part of an index is `:` or `...`."""
+    if isinstance(part, Slice):
+        return all(map(is_none, (part.lower, part.upper, part.step)))
+    return constant(part) is ...
+
+
+def _rank_change(value: Value) -> int | None:
+    """How many more axes `value` has than its first input."""
+    if value.op == "index":
+        parts = index_parts(value)
+        if all(isinstance(part, Py | Slice) or is_new_axis(part) for part in parts):
+            dropped = sum(isinstance(p, Py) and p.is_number for p in parts)
+            return sum(map(is_new_axis, parts)) - dropped
+    elif is_reduction(value) and value.call and axis_of(value) is not None:
+        kept = value.call.arg(3 if value.op == "norm" else 2, "keepdims", "keep_dims")
+        return 0 if constant(kept) is True else -1
+    elif value.op in ("expand_dims", "squeeze") and axis_of(value) is not None:
+        return 1 if value.op == "expand_dims" else -1
+    return None
+
+
+def _rank(value: Value, known: dict[Value, Rank], steps: int = _MAX_STEPS) -> Rank:
+    if value in known:
+        return known[value]
+    if isinstance(value, Tensor) and value.rank is not None:
+        rank: Rank = {None: value.rank}
+    elif not may_be_tensor(value):
+        rank = {None: 0}
+    elif steps and value.inputs and (value.op in _SAME_RANK or value.op in _PASSED_ON):
+        rank = {}
+        for part in value.inputs[:1] if value.op in _PASSED_ON else value.inputs:
+            for root, more in _rank(part, known, steps - 1).items():
+                rank[root] = max(more, rank.get(root, more))
+    elif steps and (change := _rank_change(value)) is not None:
+        inner = _rank(value.inputs[0], known, steps - 1)
+        rank = {root: more + change for root, more in inner.items() if root is not None}
+    else:
+        # Keras gives a loss or metric its labels and predictions with one rank.
+        is_batch = isinstance(value, Tensor) and value.batched and value.op == "parameter"
+        rank = {value.frame if is_batch else value: 0}
+    known[value] = rank
+    return rank
+
+
+def extra_axes(condition: Value, arms: Sequence[Value]) -> int | None:
+    """How many more axes the arm of the highest rank has than the condition, if that shows."""
+    known: dict[Value, Rank] = {}
+    own = _rank(condition, known)
+    differences = []
+    unrelated = False
+    for arm in arms:
+        rank = _rank(arm, known)
+        shared = [root for root in rank if root is not None and root in own]
+        if shared:
+            differences.append(max(rank[r] for r in shared) - max(own[r] for r in shared))
+        elif rank.keys() == own.keys() == {None}:
+            differences.append(rank[None] - own[None])
+        elif rank != {None: 0}:
+            unrelated = True
+    if unrelated and max(differences, default=-1) < 0:
+        return None
+    return max(differences, default=-1)
+
+
+def _reshaping_ops(value: Value, steps: int = _MAX_STEPS) -> list[Value]:
+    """The nearest values behind `value` that are not computed element by element."""
+    if not may_be_tensor(value) or getattr(value, "rank", None) == 0:
+        return []
+    if steps and value.inputs and (value.op in ELEMENTWISE or value.op in _PASSED_ON):
+        parts = dict.fromkeys(value.inputs)
+        return [*dict.fromkeys(op for part in parts for op in _reshaping_ops(part, steps - 1))]
+    return [value]
+
+
+def keeps_rows(value: Value) -> bool | None:
+    """Whether a reduction or an index leaves the first axis as it is. None for other ops."""
+    if value.op == "index" and value.inputs:
+        return is_whole(index_parts(value)[0]) if index_parts(value) else None
+    if is_reduction(value) or value.op in ("softmax", "log_softmax", "expand_dims", "squeeze"):
+        axis = axis_of(value)
+        if axis is None:
+            return "softmax" in value.op
+        rank = getattr(value.inputs[0], "rank", None)
+        return axis != 0 and (value.op == "expand_dims" or rank is None or axis != -rank)
+    return None
+
+
+def has_many_elements(value: Value, steps: int = _MAX_STEPS) -> bool:
+    """Whether it has several elements, or still has the batch axis of something that does."""
+    if isinstance(value, Tensor) and (value.has_many_elements or value.shape is not None):
+        return value.has_many_elements
+    if not steps or not isinstance(value, Tensor | Unknown):
+        return False
+    sources = [op for op in _reshaping_ops(value) if op is not value]
+    if keeps_rows(value):
+        sources = value.inputs[:1]
+    return any(has_many_elements(source, steps - 1) for source in sources)
+
+
+def picks_rows(condition: Value, arms: Sequence[Value]) -> bool | None:
+    """Whether a condition of lower rank is about the first axes of the arms, or the last."""
+    verdicts = {keeps_rows(op) for op in _reshaping_ops(condition)} - {None}
+    if len(verdicts) == 1:
+        return verdicts.pop()
+    own = getattr(condition, "shape", None)
+    shape = max((getattr(arm, "shape", None) or () for arm in arms), key=len, default=())
+    if not own or len(shape) <= len(own) or UNSURE in own:
+        return None
+    first, last = shape[: len(own)] == own, shape[-len(own) :] == own
+    if first and own[0] is None:
+        return True
+    return first if first != last else None
+
+
+def with_axes(site: Site, text: str, count: int) -> str:
+    """`text` with `count` more axes at the end."""
+    if count <= 0:
+        return text
+    axis = "None" if site.on_keras or not site.has_name("tensorflow") else site.spell("newaxis")
+    return f"{bracketed(text)}[...{f', {axis}' * count}]"
