@@ -1,0 +1,1 @@
+"""What the fixes for effects under tracing share: Python values that become tensors."""
