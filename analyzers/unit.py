@@ -14,6 +14,7 @@ from .model.modes import Region
 from .model.modules import Module, Workspace
 from .model.parameters import premise
 from .model.state import Run
+from .project import Options
 from .results import Candidate, UnitResult
 from .rules import all_rules
 from .rules.base import Fault, Rule
@@ -35,7 +36,7 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
     unit = _Unit(module, planner)
     problem = None
     try:
-        roots.run_file(unit.run, unit.collect)
+        roots.run_file(unit.run, unit.collect, _is_migrating(workspace.project.options))
     except RecursionError:
         problem = TOO_DEEP
     except Exception as error:  # One file must not end the run.
@@ -49,6 +50,12 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
         sorted(run.imported_names),
         problem,
     )
+
+
+def _is_migrating(options: Options) -> bool:
+    """The opt-in rules, and a move to another version, concern lines that are otherwise harmless."""
+    opted_in = any(not rule.default and rule.code in options.codes for rule in all_rules())
+    return opted_in or options.tensorflow_version is not None or bool(options.tracing_decorators)
 
 
 def _refuted_by_calls(run: Run) -> Iterator[str]:

@@ -38,6 +38,8 @@ from .values import (
 
 MAX_LIKE_CALLS = 3
 """Further calls of a function with the same sorts of arguments are not followed."""
+NEAR_DEPTH = 3
+MAX_FAR_CALLS = 4
 
 _HAS_MEMBERS = (External, Instance, Package, Super, Class, Choice)
 
@@ -187,12 +189,19 @@ def _call_function(function: Function, call: Call) -> Value:
     region = caller.region
     likeness = (function.syntax, caller.mode, region and region.staged, caller.run.muted)
     earlier = caller.run.visits.setdefault((*likeness, *map(_sort_of, call.args)), [])
-    if len(earlier) >= MAX_LIKE_CALLS:
+    if len(earlier) >= MAX_LIKE_CALLS or _is_over_budget(function, caller):
         unknown_result(call)
         return blur(join_all(earlier, 1))
     result = run_function(function, call).result
     earlier.append(result)
     return result
+
+
+def _is_over_budget(function: Function, caller: Frame) -> bool:
+    """Far from where it started, a run stops going through the same helpers again."""
+    visits = caller.run.visit_counts
+    visits[function.syntax] += 1
+    return caller.depth > NEAR_DEPTH and visits[function.syntax] > MAX_FAR_CALLS
 
 
 def _sort_of(value: Value) -> object:

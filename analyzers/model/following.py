@@ -22,21 +22,11 @@ from .values import (
     Value,
     Wrapped,
 )
+from .words import MAKES_STATE, RUNS_CALLBACKS, TRACES
 
 MAX_DEPTH = 12
 MAX_EAGER_DEPTH = 5
 
-# Words, so that they match under any alias of the module that they come from.
-_TRACES = (".function", "@function", " function(", "=function(")
-_RUNS_CALLBACKS = (
-    *_TRACES,
-    *("while_loop(", "map_fn(", ".cond(", ".map(", "custom_gradient", "py_func", "init_scope"),
-    *("do_not_convert", "GradientTape", "Lambda(", "loss="),
-)
-_MAKES_STATE = (
-    *_TRACES,
-    *("Dataset", "Variable(", "TensorArray(", "Input(", "placeholder(", "add_weight(", "disable_"),
-)
 _CONSTRUCTORS = ("__init__", "build", "__post_init__")
 
 
@@ -54,19 +44,19 @@ def is_worth_following(function: Function, call: Call) -> bool:
         return True
     if syntax.name in _CONSTRUCTORS:
         is_base = isinstance(call.node, ast.Call) and called_name(call.node) == "__init__"
-        return is_near or not is_base or module.mentions(module.tree, ("keras", *_TRACES))
+        return is_near or not is_base or module.mentions(module.tree, ("keras", *TRACES))
     if frame.depth >= MAX_EAGER_DEPTH:
         return False
     for value in (*call.args, *call.kwargs.values()):
         if isinstance(value, (Function, Partial, Wrapped)):
-            if module.mentions(module.tree, _RUNS_CALLBACKS):
+            if module.mentions(module.tree, RUNS_CALLBACKS):
                 return True
         elif _is_informative(value):
             return True
-    if mode.differentiated or module.mentions(syntax, _MAKES_STATE):
+    if mode.differentiated or module.mentions(syntax, MAKES_STATE):
         return True
     in_loop = region is not None and region.in_loop
-    if is_near and (frame.depth == 0 or (in_loop and module.mentions(module.tree, _TRACES))):
+    if is_near and (frame.depth == 0 or (in_loop and module.mentions(module.tree, TRACES))):
         return True
     # A small helper may hold the division or log in an arm of `tf.where`.
     return len(syntax.body) <= 3 and frame.module.mentions(frame.syntax, ("where(",))

@@ -50,15 +50,18 @@ class Module:
         """Costs a walk of the whole tree, so ask only when a fault is likely."""
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
 
+    def text_of(self, node: ast.AST) -> str:
+        """The text of a function's body after its docstring, or else of the whole module."""
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            return self.source.text
+        first = node.body[0]
+        start = first.end_lineno if is_docstring(first) else first.lineno - 1
+        return "\n".join(self.source.lines[start : node.end_lineno])
+
     def mentions(self, node: ast.AST, words: tuple[str, ...]) -> bool:
-        """Whether the text of the module, or of a function after its docstring, has any of `words`."""
         found = self._mentions.get((node, words))
         if found is None:
-            text = self.source.text
-            if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-                first = node.body[0]
-                start = first.end_lineno if is_docstring(first) else first.lineno - 1
-                text = "\n".join(self.source.lines[start : node.end_lineno])
+            text = self.text_of(node)
             found = self._mentions[node, words] = any(word in text for word in words)
         return found
 

@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from ..library import keras, tracing
 from . import calls, classes, names, statements
 from .events import Call, Finish
 from .modes import Region
-from .relevance import touches_tensorflow
+from .relevance import Relevance
 from .state import Frame, Run
 from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
 
+Start = Callable[[], object]
 
-def run_file(run: Run, after_each: Callable[[], None]) -> None:
-    """`after_each` is called whenever one starting point has run to its end."""
-    module = run.module
-    if not touches_tensorflow(run):
+
+def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None:
+    """`after_each` is called whenever one starting point has run to its end.
+
+    With `everything`, no function is passed over for its wording.
+    """
+    module, relevance = run.module, Relevance(run, everything)
+    if not relevance.touches_tensorflow:
         return
     script = Frame(run, names.global_scope(run, module))
     if module.versions.written_for_tf1:
         tracing.enter_session(script, module.tree, "this file is written for TF1", v1_behavior=True)
     statements.execute(script, module.tree.body)
     after_each()
-    visited: set[ast.AST] = set()
-    for start in _starting_points(script, visited):
+    relevance.includes_everything |= script.mode.traced
+    for start in _starting_points(script, relevance):
         mark = len(run.journal)
         run.traced_reads.clear()
         start()
@@ -35,8 +41,9 @@ def run_file(run: Run, after_each: Callable[[], None]) -> None:
     after_each()
 
 
-def _starting_points(script: Frame, visited: set[ast.AST]) -> Iterator[Callable[[], object]]:
+def _starting_points(script: Frame, relevance: Relevance) -> Iterator[Start]:
     run = script.run
+    visited: set[ast.AST] = set()
     while run.unvisited:
         # Traced functions go first, so that what they call is not also tried without a caller.
         batch = sorted(run.unvisited, key=lambda value: not isinstance(value, Wrapped))
@@ -47,11 +54,17 @@ def _starting_points(script: Frame, visited: set[ast.AST]) -> Iterator[Callable[
                 continue
             visited.add(syntax)
             if isinstance(value, Class):
-                yield from _class_starts(script, value)
+                yield from _class_starts(script, value, relevance)
             elif isinstance(value, Wrapped):
-                yield lambda value=value: _call_blindly(script, value, value.creation.node)
-            else:
-                yield lambda value=value: _call_blindly(script, _as_defined(value), value.syntax)
+                yield partial(_call_blindly, script, value, syntax)
+            elif relevance.includes(value.syntax) or _is_wrapper_of_traced(value):
+                yield partial(_call_blindly, script, _as_defined(value), syntax)
+
+
+def _is_wrapper_of_traced(function: Function) -> bool:
+    return function.closure.parent is not None and any(
+        map(tracing.is_traced, function.closure.slots.values())
+    )
 
 
 def _is_covered(value: Value) -> bool:
@@ -96,32 +109,50 @@ def _session_of(region: Region | None) -> Region | None:
     return region
 
 
-def _class_starts(script: Frame, cls: Class) -> Iterator[Callable[[], object]]:
+def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[Start]:
     run = script.run
     frame = _starting_frame(script)
     creation = Call(frame, cls.syntax, [], {})
     creation.partial = True
     instance = Instance(cls, creation, frame.region)
+    traced = keras.traced_methods(run, cls)
+    own = [node for node in cls.syntax.body if isinstance(node, ast.FunctionDef)]
+    whole = relevance.includes_all_of(cls.syntax)
+    chosen = [node for node in own if whole or relevance.includes(node)]
 
     def construct() -> None:
         mark = len(run.journal)
         classes.initialise(instance, frame)
         del run.journal[mark:]  # Each method starts from the constructed instance.
 
-    yield construct
-    traced = keras.traced_methods(run, cls)
+    if traced or any(node.name == "__init__" for node in chosen):
+        yield construct
     for name in traced:
-        yield lambda name=name: keras.trace_method(_starting_frame(script), instance, name)
-    for base in classes.own_classes(run, cls):
+        yield partial(keras.trace_method, _starting_frame(script), instance, name)
+    for node in cls.syntax.body:
+        if isinstance(node, ast.ClassDef):
+            run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
+    for node in [*own, *_inherited_decorated(run, cls)]:
+        if node.name in (*traced, "__init__") or not (
+            node in chosen or any(map(_is_special, node.decorator_list))
+        ):
+            continue
+        member = classes.find_member(run, cls, node.name)
+        if member and (node in chosen or tracing.is_traced(member)):
+            yield partial(_call_method, script, instance, member, node)
+
+
+def _inherited_decorated(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
+    """A traced method of a base class may call methods that `cls` overrides."""
+    for base in classes.own_classes(run, cls)[1:]:
         for node in base.syntax.body:
-            if isinstance(node, ast.ClassDef) and base is cls:
-                run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
-            if not isinstance(node, ast.FunctionDef) or node.name in (*traced, "__init__"):
-                continue
-            if base is cls or node.decorator_list:
-                member = classes.find_member(run, cls, node.name)
-                if member and (base is cls or tracing.is_traced(member)):
-                    yield lambda m=member, node=node: _call_method(script, instance, m, node)
+            if isinstance(node, ast.FunctionDef) and any(map(_is_special, node.decorator_list)):
+                yield node
+
+
+def _is_special(decorator: ast.expr) -> bool:
+    name = getattr(decorator, "id", None) or getattr(decorator, "attr", None)
+    return name not in ("property", "setter", "staticmethod", "classmethod", "abstractmethod")
 
 
 def _call_method(script: Frame, instance: Instance, member: Value, node: ast.FunctionDef) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -125,6 +126,7 @@ class Run:
         """Functions and classes that the file has defined, to be run on their own."""
         self.instances: list[Instance] = []
         self.visits: dict[tuple[object, ...], list[Value]] = {}
+        self.visit_counts: Counter[ast.AST] = Counter()
         self.traced_reads: dict[object, TracedRead] = {}
         self.notes: dict[str, Any] = {}
         """What each rule, by its code, keeps from one event to the next."""

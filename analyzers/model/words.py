@@ -1,0 +1,34 @@
+"""Words by which text that can matter is told from text that cannot, before it is run.
+
+A rule that fires in code which nothing traces needs a word here for what it listens to.
+"""
+
+TRACES = (".function", "@function", " function(", "=function(", "import function")
+MAKES_VARIABLES = ("Variable(", "get_variable(", "add_weight(")
+CONTROL_FLOW = (
+    *("while_loop", "map_fn", "TensorArray", "fori_loop", "scan(", "foldl(", "foldr("),
+    *("where", "cond(", "case(", "select(", "switch(", "gradient(", "control_flow_ops"),
+)
+STARTS_TRACING = (
+    *TRACES,
+    *(".map(", ".filter(", "flat_map(", "interleave(", "take_while(", ".reduce(", "vectorized_map"),
+    *("Lambda(", "compile(", "Input(", "placeholder", "Graph(", "Session(", "disable_"),
+)
+MAKES_ARRAYS = (
+    "constant([",
+    "convert_to_tensor([",
+    "random.normal(",
+    "random.uniform(",
+    "linspace(",
+)
+"""A tensor with several elements, which an eager `if` may then be given."""
+RUNS_CALLBACKS = (
+    *TRACES,
+    *("while_loop(", "map_fn(", ".cond(", ".map(", "custom_gradient", "py_func", "init_scope"),
+    *("do_not_convert", "GradientTape", "Lambda(", "loss="),
+)
+MAKES_STATE = (
+    *TRACES,
+    *MAKES_VARIABLES,
+    *("Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
+)
