@@ -88,11 +88,10 @@ def _called(node: ast.AST) -> set[str]:
     return {syntax.last_name(call.func) for call in syntax.calls(node)}
 
 
-def lines_of(outline: Outline, names: Collection[str], with_constants: bool = False) -> list[int]:
-    """The lines of some functions and, if asked, of the module's assignments that they read."""
+def lines_of(outline: Outline, names: Collection[str]) -> Lines:
+    """The lines of some functions, and of the module's statements that set up what they read."""
     nodes: list[ast.stmt] = [f for name, f in outline.functions.items() if name in names]
-    if with_constants:
-        used = set().union(*map(syntax.free_names, nodes))
-        needed = outline.needed(used, outline.importable(outline.harmless()))
-        nodes += [s for s in needed if not isinstance(s, syntax.Definition)]
-    return [line for node in nodes for line in syntax.all_lines(node)]
+    used = set().union(*map(syntax.free_names, nodes))
+    needed = outline.needed(used, outline.importable(outline.harmless()))
+    nodes += [statement for statement in needed if not isinstance(statement, syntax.Definition)]
+    return frozenset(line for node in nodes for line in syntax.all_lines(node))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..analyzers.findings import Change, Definition, Reading
+from ..analyzers.findings import Change, Definition, Reading, Step
 
 
 class VerifyError(Exception):
@@ -47,6 +47,8 @@ class Rewrite(NamedTuple):
     """`Finding.callers`: outermost first, the definition that holds the fault last."""
     readings: tuple[Reading, ...] = ()
     changes: tuple[Change, ...] = ()
+    trace: tuple[Step, ...] = ()
+    """`Finding.trace`. Where it is not empty, the fix is never confirmed by an eager run alone."""
 
 
 Progress = Callable[[int, int, str], None]

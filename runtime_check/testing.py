@@ -7,9 +7,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..analyzers.findings import Definition
 from ..analyzers.source import read_source
-from .planning import pair_job, program
+from .planning import Version, pair_job, program
 from .requests import VerifyOptions
 from .results import Verification
 from .tracing import Traced, how_traced
@@ -40,7 +39,7 @@ def assert_equivalent(
     sides = [_located(function) for function in (before, after)]
     job = pair_job(os.getcwd(), sides[0], sides[1], "pair")
     (plan,) = job.plans
-    if hasattr(after, "python_function") and not how_traced(sides[1][0], *sides[1][1]).by_decorator:
+    if hasattr(after, "python_function") and not how_traced(*sides[1]).by_decorator:
         plan = plan._replace(
             after=plan.after._replace(tracing="function", trace_options=_options(after))
         )
@@ -66,25 +65,17 @@ def reproduce(
     **options: Any,
 ) -> Verification:
     """Run one counterexample again. The report of a `different` verdict writes this call."""
-    texts = [_texts(root, version) for version in (before, after)]
-    entries = [
-        Definition(os.path.normpath(os.path.join(root, v["file"])), v["function"])
-        for v in (before, after)
-    ]
 
-    def side(index: int, version: dict[str, Any]) -> Program:
-        changed = {
-            os.path.normpath(os.path.join(root, path)): frozenset(lines)
-            for path, lines in version.get("changed", {}).items()
-        }
-        traced = Traced(version.get("tracing", "none"), version.get("trace_options", ""))
-        return program(texts[index], entries[index], traced, changed)._replace(
-            outputs=version.get("outputs", ())
-        )
+    def side(described: dict[str, Any]) -> Program:
+        path = _path(root, described["file"])
+        version = Version(_texts(root, described), path, described["function"])
+        changed = {_path(root, n): frozenset(v) for n, v in described.get("changed", {}).items()}
+        traced = Traced(described.get("tracing", "none"), described.get("trace_options", ""))
+        return program(version, traced, changed)._replace(outputs=described.get("outputs", ()))
 
     replay = {"trial": trial, "style": style}
     purpose = "fix" if is_fix else "pair"
-    plan = Plan(purpose, root, side(0, before), side(1, after), readings, changes, replay=replay)
+    plan = Plan(purpose, root, side(before), side(after), readings, changes, replay=replay)
     job = Job(plan.before.name, plan.after.path, (plan,))
     return _confirmed(job, VerifyOptions((device,), **options))
 
@@ -99,7 +90,7 @@ def _confirmed(job: Job, options: VerifyOptions) -> Verification:
     return verification
 
 
-def _located(function: Any) -> tuple[dict[str, str], Definition]:
+def _located(function: Any) -> Version:
     plain = inspect.unwrap(getattr(function, "python_function", function))
     if inspect.ismethod(plain) and not inspect.isclass(plain.__self__):
         raise TypeError("give the method as Class.method, and its arguments as constructor={...}")
@@ -108,7 +99,7 @@ def _located(function: Any) -> tuple[dict[str, str], Definition]:
     text = read_source(path).text if os.path.isfile(path) else ""
     if name not in outline_of(text).functions:
         raise TypeError(f"{name or function} must be a top-level function or a method, in a file")
-    return {path: text}, Definition(path, name)
+    return Version({path: text}, path, name)
 
 
 def _options(function: Any) -> str:
@@ -144,11 +135,15 @@ def _example(call: Any) -> dict[str, Any]:
     return {"positional": [*map(encoded, call if type(call) is tuple else [call])]}
 
 
+def _path(root: str, name: str) -> str:
+    return os.path.abspath(os.path.join(root, name))
+
+
 def _texts(root: str, version: dict[str, Any]) -> dict[str, str]:
     """The files of one side: as they are on disk, with that side's edits."""
     texts = {}
     for name, edits in ({version["file"]: []} | version.get("edits", {})).items():
-        path = os.path.normpath(os.path.join(root, name))
+        path = _path(root, name)
         is_saved = path.endswith(".py") and os.path.exists(path)
         lines = read_source(path).text.split("\n") if is_saved else []
         for start, end, new in reversed(edits):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .requests import VerifyError
-from .worker.jobs import Plan
+from .worker.jobs import Job, Plan
 from .worker.outline import outline_of
 
 RECORDING_FORMAT, RECORDING_VERSION = "ctlflow-inputs", 1
@@ -21,6 +21,7 @@ _SPEC = re.compile(rf"({_DTYPES})(?:\[((?:(?:\d+|\?|None),?)*)\])?")
 _DATA_TAGS = re.compile(
     rf"{_DTYPES}|dict|tuple|bytes|numpy|variable|ragged|sparse|dtype|shape|record|namespace"
 )
+_PLACEHOLDER = re.compile(r"(\w+)\s*=\s*[\w.]*(?:placeholder|Input)\(")
 LARGEST_INPUT = 1 << 24
 
 
@@ -40,15 +41,19 @@ class UserInputs:
             else:
                 self._recorded += _recording(text)
 
-    def check_names(self, plans: Sequence[Plan]) -> None:
-        """A misspelt name would otherwise be passed over in silence."""
-        words = {
-            w for plan in plans for text in plan.before.texts.values() for w in _inputs(plan, text)
-        }
-        for name in self._named.keys() - words if plans else ():
+    def given_to(self, jobs: Sequence[Job]) -> list[Job]:
+        """The jobs, each with the inputs that are meant for it."""
+        names = set().union(*(_input_names(plan) for job in jobs for plan in job.plans))
+        # A misspelt name would otherwise be passed over in silence.
+        for name in sorted(self._named.keys() - names) if jobs else ():
             raise VerifyError(f"--input {name}: nothing under check takes it; check the name")
 
-    def examples(self, plan: Plan) -> tuple[Any, ...]:
+        def fed(plan: Plan) -> Plan:
+            return plan._replace(examples=plan.examples + self._examples(plan))
+
+        return [job._replace(plans=tuple(map(fed, job.plans))) for job in jobs]
+
+    def _examples(self, plan: Plan) -> tuple[Any, ...]:
         """The inputs for one plan's entry."""
         paths = [os.path.realpath(side.path) for side in (plan.before, plan.after)]
         own = [
@@ -69,20 +74,16 @@ class UserInputs:
         examples += [{"archives": [path], "named": self._named} for path in self._archives]
         if self._named and not examples:
             examples.append({"named": self._named})
-        return tuple(example | {"loose": True} for example in examples)
+        return tuple(examples)
 
 
-def _inputs(plan: Plan, text: str) -> set[str]:
+def _input_names(plan: Plan) -> set[str]:
     """The names of the parameters and placeholders that an entry may have."""
-    outline = outline_of(text)
-    owner = plan.before.name.rpartition(".")[0]
-    functions = [
-        f
-        for n, f in outline.functions.items()
-        if n == plan.before.name or (owner and n.endswith(".__init__"))
-    ]
-    names = {node.arg for f in functions for node in ast.walk(f.args) if isinstance(node, ast.arg)}
-    return names | set(re.findall(r"(\w+)\s*=\s*[\w.]*placeholder\(", text))
+    _, name, texts = plan.before[:3]
+    functions = outline_of(texts[plan.before.path]).functions
+    own = [f for n, f in functions.items() if n == name or ("." in name and n.endswith("__init__"))]
+    names = {node.arg for f in own for node in ast.walk(f.args) if isinstance(node, ast.arg)}
+    return names.union(*map(_PLACEHOLDER.findall, texts.values()))
 
 
 def _value(text: str, value: str) -> Any:

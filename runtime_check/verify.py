@@ -1,4 +1,4 @@
-"""The checker's entry points. Each imports TensorFlow once, in a worker process."""
+"""The checker's entry points. Each run imports TensorFlow once, in a worker process."""
 
 from __future__ import annotations
 
@@ -7,89 +7,78 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ..analyzers.findings import Definition, Problem
 from ..analyzers.source import SourceError, read_source
 from . import revisions
 from .changes import changed_lines
+from .fix_planning import fix_job
 from .launch import run_jobs
-from .planning import Texts, UnplannableError, changes_in_reach, fix_job, pair_job, trains
+from .planning import UnplannableError, Version, changes_in_reach, pair_job, trains
 from .requests import Progress, Rewrite, VerifyError, VerifyOptions
 from .results import Verification
 from .tracing import how_traced
 from .user_inputs import UserInputs
 from .worker import scripts, syntax
-from .worker.jobs import MODULE, Job
-from .worker.outline import outline_of
+from .worker.jobs import MODULE, Job, Purpose
+from .worker.outline import Outline, outline_of
 
 Planned = Job | Verification
 """A job, or the verdict on what cannot be run at all."""
 
-_NOT_ENTRIES = re.compile(r"__(?!call__)\w+__|build|get_config|from_config|compute_output_\w+|main")
+_NOT_ENTRIES = re.compile(
+    r"__(?!call__)\w+__|build|(get|from)_config|compute_output_\w+|main|test_(?!step$)\w+"
+)
+_GRAPH_CALLS = {"while_loop", "cond", "case", "map_fn", "scan", "placeholder"}
 
 
 def verify_rewrites(
     rewrites: Sequence[Rewrite], options: VerifyOptions, progress: Progress | None = None
 ) -> list[Verification]:
     """One verification for each rewrite, in order. Raises VerifyError if none can be run."""
-    planned = [_planned(r.callers[-1], lambda r=r: fix_job(r)) for r in rewrites]
+    planned = [_planned(rewrite.callers[-1], partial(fix_job, rewrite)) for rewrite in rewrites]
     return run_planned(planned, options, progress)
 
 
-def plan_files(
-    before: str, after: str | None, root: str, functions: Sequence[str]
-) -> list[Planned]:
+def plan_files(before: str, after: str | None, root: str, names: Sequence[str]) -> list[Planned]:
     """For the functions that differ between two files, or with one file for its traced ones."""
-    old_path, new_path = os.path.abspath(before), os.path.abspath(after or before)
-    old, new = {old_path: _read(before)}, {new_path: _read(after or before)}
-    for name in functions:
-        _require(name, before, old[old_path])
-        _require(name, after or before, new[new_path])
-    if after is None:
-        traced = [name for name in _entries(old[old_path]) if how_traced(old, old_path, name)]
-        names = functions or traced + [MODULE] * _builds_graph(old[old_path])
-    else:
-        names = functions or _changed((old, old_path), (new, new_path))
-    return _pairs(root, (old, old_path), (new, new_path), names, same=after is None)
+    old, new = (_file(path, names) for path in (before, after or before))
+    if after is not None:
+        return _pairs(root, old, new, names or _changed(old, new), "pair")
+    traced = [name for name in _entries(old.outline) if how_traced(old.texts, old.path, name)]
+    return _pairs(root, old, new, names or traced + [MODULE] * _builds_graph(old.outline), "self")
 
 
 def plan_revision(
-    revision: str, paths: Sequence[str], functions: Sequence[str]
+    revision: str, paths: Sequence[str], names: Sequence[str]
 ) -> tuple[list[Planned], list[Problem]]:
     """For each function below `paths` that has changed since a git revision."""
     first = os.path.abspath(paths[0] if paths else ".")
-    root, files = revisions.changed_since(
-        revision, first if os.path.isdir(first) else os.path.dirname(first)
-    )
+    folder = first if os.path.isdir(first) else os.path.dirname(first)
+    root, files = revisions.changed_since(revision, folder)
+    wanted = [path for path in files if revisions.is_below(path, paths or ["."])]
     old, new, problems = {}, {}, []
     for path, data in files.items():
         try:
             old[path], new[path] = _text(path, data), _text(path)
         except SourceError as error:
-            problems += [Problem(path, str(error))] * revisions.is_below(path, paths or ["."])
+            problems += [Problem(path, str(error))] * (path in wanted)
     planned = []
-    for path in (path for path in old if revisions.is_below(path, paths or ["."])):
-        if not re.search(r"tensorflow|keras|\btf\.", old[path] + new[path]):
-            continue
-        names = _changed((old, path), (new, path))
-        names = [name for name in names if not functions or name in functions]
-        planned += _pairs(root, (old, path), (new, path), names)
+    for path in wanted:
+        if path in old and re.search(r"tensorflow|keras|\btf\.", old[path] + new[path]):
+            versions = Version(old, path, MODULE), Version(new, path, MODULE)
+            changed = [name for name in _changed(*versions) if not names or name in names]
+            planned += _pairs(root, *versions, changed, "pair")
     return planned, problems
 
 
 def run_planned(
     planned: Sequence[Planned], options: VerifyOptions, progress: Progress | None = None
 ) -> list[Verification]:
-    inputs = UserInputs(options.inputs)
-    jobs = [job for job in planned if isinstance(job, Job)]
-    inputs.check_names([plan for job in jobs for plan in job.plans])
-    jobs = [
-        job._replace(
-            plans=tuple(p._replace(examples=p.examples + inputs.examples(p)) for p in job.plans)
-        )
-        for job in jobs
-    ]
-    answers = iter(run_jobs(jobs, _checked(options), progress))
+    options = _checked(options)
+    jobs = UserInputs(options.inputs).given_to([job for job in planned if isinstance(job, Job)])
+    answers = iter(run_jobs(jobs, options, progress))
     return [next(answers) if isinstance(each, Job) else each for each in planned]
 
 
@@ -113,17 +102,15 @@ def _planned(entry: Definition, plan: Callable[[], Job]) -> Planned:
 
 
 def _pairs(
-    root: str,
-    before: tuple[Texts, str],
-    after: tuple[Texts, str],
-    names: Sequence[str],
-    same: bool = False,
+    root: str, old: Version, new: Version, names: Sequence[str], purpose: Purpose
 ) -> list[Planned]:
-    def job(name: str) -> Job:
-        sides = [(texts, Definition(path, name)) for texts, path in (before, after)]
-        return pair_job(root, sides[0], sides[1], "self" if same else "pair")
-
-    return [_planned(Definition(after[1], name), lambda name=name: job(name)) for name in names]
+    return [
+        _planned(
+            Definition(new.path, name),
+            partial(pair_job, root, old._replace(name=name), new._replace(name=name), purpose),
+        )
+        for name in dict.fromkeys(names)
+    ]
 
 
 def _text(path: str, data: bytes | None = None) -> str:
@@ -132,65 +119,47 @@ def _text(path: str, data: bytes | None = None) -> str:
     return source.text
 
 
-def _read(path: str) -> str:
+def _file(path: str, names: Sequence[str]) -> Version:
+    """A file that must define `names`."""
     try:
-        return _text(path)
+        text = _text(path)
     except SourceError as error:
         raise VerifyError(f"{path}: {error}") from error
-
-
-def _require(name: str, path: str, text: str) -> None:
     known = outline_of(text).functions
-    if name not in known and name != MODULE:
-        close = [n for n in known if n.endswith(f".{name}") or n.startswith(f"{name}.")]
-        close = close or difflib.get_close_matches(name, known, 3)
-        remedy = (
-            f"did you mean {' or '.join(close[:3])}?"
-            if close
-            else "name a function or Class.method"
-        )
+    for name in (name for name in names if name not in known and name != MODULE):
+        close = [n for n in known if name in n.split(".")] or difflib.get_close_matches(name, known)
+        remedy = f"did you mean {close[0]}?" if close else "name a function or a Class.method"
         raise VerifyError(f"{path} has no function {name}; {remedy}")
+    return Version({os.path.abspath(path): text}, os.path.abspath(path), MODULE)
 
 
-def _entries(text: str) -> list[str]:
+def _entries(outline: Outline) -> list[str]:
     return [
         name
-        for name, function in outline_of(text).functions.items()
-        if (
-            not _NOT_ENTRIES.fullmatch(name.rpartition(".")[2])
-            and not name.rpartition(".")[2].startswith("test_")
-            and not {"property", "setter"} & {*map(syntax.last_name, function.decorator_list)}
-        )
-        or name.endswith(".test_step")
+        for name, function in outline.functions.items()
+        if not _NOT_ENTRIES.fullmatch(name.rpartition(".")[2])
+        and not {"property", "setter"} & {*map(syntax.last_name, function.decorator_list)}
     ]
 
 
-def _builds_graph(text: str) -> bool:
+def _builds_graph(outline: Outline) -> bool:
     """Whether the module's own statements use TensorFlow's control flow."""
-    statements = outline_of(text).statements
-    nodes = (node for statement in statements for node in syntax.in_scope(statement))
-    called = {syntax.last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
-    return bool(called & {"while_loop", "cond", "case", "map_fn", "scan", "placeholder"})
+    nodes = (node for statement in outline.statements for node in syntax.in_scope(statement))
+    return any(isinstance(n, ast.Call) and syntax.last_name(n.func) in _GRAPH_CALLS for n in nodes)
 
 
-def _changed(before: tuple[Texts, str], after: tuple[Texts, str]) -> list[str]:
+def _changed(old: Version, new: Version) -> list[str]:
     """The entries of both versions that a change can reach."""
-    old, new = (outline_of(texts[path]) for texts, path in (before, after))
     names = []
-    for name in _entries(before[0][before[1]]):
-        if name in new.functions and not trains(old, old.functions[name]):
-            sides = [(texts, Definition(path, name)) for texts, path in (before, after)]
-            lines = changes_in_reach(*sides)
-            if any(changed for side in lines for changed in side.values()):
-                names.append(name)
-    texts = before[0][before[1]], after[0][after[1]]
-    if _builds_graph(texts[0]) and scripts.outputs(old, changed_lines(*texts)[0]):
-        # What the script hands to its loops is checked with the script.
-        handed = {
-            n
-            for s in old.statements
-            if not isinstance(s, syntax.Definition)
-            for n in syntax.free_names(s)
-        }
-        names = [MODULE, *(name for name in names if name not in handed)]
-    return names
+    for name in _entries(old.outline):
+        if name in new.outline.functions and not trains(old.texts, Definition(old.path, name)):
+            sides = changes_in_reach(old._replace(name=name), new._replace(name=name))
+            names += [name] * any(lines for side in sides for lines in side.values())
+    lines = changed_lines(old.texts[old.path], new.texts[new.path])
+    bound = set().union(*map(scripts.changed_names, (old.outline, new.outline), lines))
+    if not (_builds_graph(old.outline) and scripts.outputs(old.outline, bound)):
+        return names
+    # What the script hands to its loops, or runs in its Session, is checked with the script.
+    own = [s for s in old.outline.statements if not isinstance(s, syntax.Definition)]
+    used = set().union(*map(syntax.free_names, own))
+    return [MODULE, *(name for name in names if name not in used)]

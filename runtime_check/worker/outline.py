@@ -34,6 +34,7 @@ class Outline:
             self.tree = ast.parse(text)
         self.statements = list(_flattened(self.tree.body))
         """The module's statements, with those of its main block and its scope blocks."""
+        self._harmless: dict[str, list[ast.stmt]] = {}
         self.in_main = {
             statement
             for block in self.tree.body
@@ -80,6 +81,11 @@ class Outline:
 
     def harmless(self, spared: str = "") -> list[ast.stmt]:
         """The statements that do no work, don't call `spared`, and use the result of neither."""
+        if spared not in self._harmless:
+            self._harmless[spared] = self._find_harmless(spared)
+        return self._harmless[spared]
+
+    def _find_harmless(self, spared: str) -> list[ast.stmt]:
         kept, tainted, bound = [], set(), set()
         for statement in self.statements:
             names = syntax.bound_names(statement)

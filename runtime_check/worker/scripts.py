@@ -26,52 +26,57 @@ def fetches(node: ast.AST) -> list[ast.expr]:
     return sorted(found, key=lambda fetch: (fetch.lineno, fetch.col_offset))
 
 
-def _touches(statement: ast.stmt, lines: Collection[int]) -> bool:
+def touches(statement: ast.stmt, lines: Collection[int]) -> bool:
     return any(line in lines for line in syntax.all_lines(statement))
 
 
-def outputs(outline: Outline, changed: Collection[int], names: Collection[str] = ()) -> list[str]:
-    """Expressions for the ends of what the changed lines, or a change in `names`, can reach."""
-    harmless = outline.harmless()
-    reached, ends = set(names), {}
+def changed_names(outline: Outline, lines: Collection[int]) -> set[str]:
+    """What the changed statements bind or, for one that fetches, what it fetches."""
+    names = set()
+    for statement in (s for s in outline.statements if touches(s, lines)):
+        names |= syntax.bound_names(statement)
+        if not isinstance(statement, syntax.Definition):
+            names.update(*map(syntax.free_names, fetches(statement)))
+    return names
+
+
+def outputs(outline: Outline, changed: Collection[str]) -> list[str]:
+    """Expressions for what a change in some names can reach, and that the script then uses."""
+    harmless, reached = outline.harmless(), set(changed)
     for statement in outline.statements * 2:  # A function may use what is bound below it.
-        if _touches(statement, changed) or syntax.free_names(statement) & reached:
+        if syntax.free_names(statement) & reached:
             reached |= syntax.bound_names(statement)
-    for statement in harmless:
-        if _NOT_VALUES.fullmatch(
-            syntax.last_name(getattr(getattr(statement, "value", 0), "func", 0))
-        ):  # type: ignore
-            continue
-        if isinstance(statement, syntax.Definition):
-            continue
+    available = set().union(*map(syntax.bound_names, harmless))
+    fetched = [
+        ast.unparse(part)
+        for expression in fetches(outline.tree)
+        for part in getattr(expression, "elts", [expression])
+        if (uses := syntax.free_names(part)) & reached and uses <= available
+    ]
+    values = [statement for statement in harmless if _makes_value(statement)]
+    ends: dict[str, None] = {}
+    for statement in values:
         for name in syntax.free_names(statement):
             ends.pop(name, None)
-        is_lambda = isinstance(getattr(statement, "value", None), ast.Lambda)
-        if not is_lambda and not isinstance(statement, (ast.Import, ast.ImportFrom)):
-            ends |= dict.fromkeys(sorted(_assigned(statement) & reached - {"_"}))
-    in_functions = {
-        n for s in harmless if isinstance(s, syntax.Definition) for n in syntax.free_names(s)
-    }
-    available = set().union(*map(syntax.bound_names, harmless))
-    fetched = []
-    for expression in fetches(outline.tree):
-        parts = expression.elts if isinstance(expression, (ast.List, ast.Tuple)) else [expression]
-        for part in parts:
-            uses = syntax.free_names(part)
-            fetched += [ast.unparse(part)] * bool(uses & reached and uses <= available)
-    # What the dropped statements use, such as the loss that they minimise.
-    used = {
-        name
-        for statement in outline.statements
-        if statement not in harmless and not fetches(statement)
-        for name in syntax.free_names(statement) & reached & set().union(*map(_assigned, harmless))
-    }
-    named = [n for n in [*ends, *sorted(used)] if n not in in_functions or not fetched]
-    return list(dict.fromkeys([*fetched, *(n for n in named if not _is_inside(n, fetched))]))
+        ends |= dict.fromkeys(sorted(syntax.bound_names(statement) & reached - {"_"}))
+    # What the script's run uses, such as the loss that it minimises, is an end too.
+    computed = reached & set().union(*map(syntax.bound_names, values))
+    for statement in outline.statements:
+        if statement not in harmless and not fetches(statement):
+            ends |= dict.fromkeys(sorted(syntax.free_names(statement) & computed))
+    definitions = [s for s in harmless if isinstance(s, syntax.Definition)]
+    inner = set().union(*map(syntax.free_names, definitions))
+    named = [name for name in ends if not _is_inside(name, fetched)]
+    outer = [name for name in named if name not in inner]
+    return list(dict.fromkeys([*fetched, *outer] or named))
 
 
-def _assigned(statement: ast.stmt) -> set[str]:
-    return set() if isinstance(statement, syntax.Definition) else syntax.bound_names(statement)
+def _makes_value(statement: ast.stmt) -> bool:
+    value = getattr(statement, "value", None)
+    if isinstance(value, ast.Call) and _NOT_VALUES.fullmatch(syntax.last_name(value.func)):
+        return False
+    others = (*syntax.Definition, ast.Import, ast.ImportFrom)
+    return not isinstance(statement, others) and not isinstance(value, ast.Lambda)
 
 
 def _is_inside(name: str, expressions: list[str]) -> bool:
@@ -100,13 +105,13 @@ def statements_for(
 ) -> Sequence[ast.stmt]:
     harmless = outline.harmless()
     names = {name for _, text in wanted for name in syntax.free_names(ast.parse(text))}
-    start = [statement for statement in harmless if _touches(statement, changed)]
+    start = [statement for statement in harmless if touches(statement, changed)]
     return outline.needed(names | outline.scope_names, harmless, start)
 
 
 def source_name(statement: ast.stmt, changed: Collection[int]) -> str | None:
     """The name of a constant or a draw that the script starts from, to differentiate by."""
-    if not isinstance(statement, ast.Assign) or _touches(statement, changed):
+    if not isinstance(statement, ast.Assign) or touches(statement, changed):
         return None
     target, value = statement.targets[0], statement.value
     is_source = isinstance(value, ast.Call) and _SOURCES.fullmatch(syntax.last_name(value.func))

@@ -15,8 +15,10 @@ from ..values import arrays, leaves, mapped, trace_key
 from . import devices
 from .gradients import cotangents, dense, float_inputs, is_weight, weighted_sum
 from .runner import Runner, one_line
-from .state import Baseline, State, looks_drawn, matched
+from .state import Baseline, State, looks_drawn, matched, shaken
 from .tensors import to_array, to_tensor, unpacked, with_tensors
+
+CALLS_WITH_GRADIENT = 3
 
 TracedFunction = tf.types.experimental.GenericFunction
 
@@ -70,7 +72,7 @@ class Caller(Runner):
                 self._attempt(held, trial, order, observation)
                 if not held.has_run or self._variables_made > made:
                     held.has_run = True
-                    held.state = self._survey(held.instance)
+                    held.state = self.survey(held.instance)
                     if self._baseline.extend(held.state):
                         held.hits |= self.probes.coverage.hits
                         # Weights made by the first call could not be shared before it.
@@ -97,7 +99,7 @@ class Caller(Runner):
         self.probes.start(limit=100_000)
         instance = self.subject.construct(trial.case)
         self.subject.function(instance)
-        held = Held(instance, self._survey(instance), self._module_drew or self.draws.count > 0)
+        held = Held(instance, self.survey(instance), self._module_drew or self.draws.count > 0)
         self._baseline.extend(held.state)
         held.hits = self.probes.coverage.hits
         return held
@@ -129,6 +131,7 @@ class Caller(Runner):
         weights = {names.get(p, p): v for p, v in held.state.variables.items() if is_weight(v)}
         for index, call in enumerate(trial.calls):
             self.start_call(trial.seed, index, trial.flat_draws)
+            no_gradient = no_gradient or "-" * (index >= CALLS_WITH_GRADIENT)
             result, gradients, changed = self._call(held, call, trial.seed, weights, no_gradient)
             outcome = Outcome(
                 result, no_gradient or gradients, state() | changed, self.printed.take()
@@ -153,11 +156,11 @@ class Caller(Runner):
                 (held.has_drawn or by_library) and looks_drawn(value)
             )
             if given is None and trial.shaken and is_weight(variable):
-                value, share = value + generator.normal(0, 0.3, value.shape), True
+                value, share = shaken(value, generator), True
             elif given and path in names and given[names[path]][1]:
                 value = given[names[path]][0]
             value = np.asarray(value, start[path].dtype)
-            variable.assign(self.jittered(to_tensor(value)))
+            variable.assign(self.probes.jittered(to_tensor(value)))
             observation.weights[names.get(path, path)] = value, share
         return names
 
@@ -165,7 +168,7 @@ class Caller(Runner):
         self, held: Held, call: Call, seed: int, weights: dict[str, Any], no_gradient: str
     ) -> tuple[Any, dict[str, np.ndarray], dict[str, Any]]:
         inputs = {group: values for group, values in call.case.items() if group != CONSTRUCTOR}
-        case = with_tensors(inputs, lambda array: self.jittered(to_tensor(array)))
+        case = with_tensors(inputs, lambda array: self.probes.jittered(to_tensor(array)))
         positional, keywords = self.subject.arguments(case)
         function = self._function(held, call.companion)
         if self.role.style == "open batch" and not call.companion:
@@ -225,10 +228,8 @@ class Caller(Runner):
         function, positional, keywords = self._latest
         if not isinstance(function, TracedFunction):
             return None
-        return function.get_concrete_function(*positional, **keywords).graph
-
-    def optimise(self, enabled: bool) -> None:
-        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": not enabled})
+        concrete: Any = function.get_concrete_function(*positional, **keywords)
+        return concrete.graph
 
 
 def _opened(value: Any) -> Any:

@@ -28,6 +28,13 @@ def builds_graphs(program: Program) -> bool:
     return imports_tf1(program) or any(map(_GRAPH_MODE.search, program.texts.values()))
 
 
+def builds_model(program: Program) -> bool:
+    """Whether the entry wires a Keras 3 functional model from `Input`s."""
+    entry = outline_of(program.texts[program.path]).functions.get(program.name)
+    called = {syntax.last_name(call.func) for call in syntax.calls(entry)} if entry else set()
+    return called >= {"Input", "Model"} and hasattr(tf.keras, "ops")
+
+
 def imports_tf1(program: Program) -> bool:
     """Whether `import tensorflow` meant TF1: the code uses names that only `compat.v1` has kept."""
     trees = [outline_of(text).tree for text in program.texts.values()]

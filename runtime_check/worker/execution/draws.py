@@ -34,7 +34,7 @@ class Draws:
         self._previous: Any = None
         self._fresh_seed = False
         if cursor == "variable":
-            self._variable = tf.Variable(self._position, trainable=False)
+            self._variable = tf.Variable(tf.constant(self._position), trainable=False)
             self._pool = tf.constant(POOL)
         self._replace_ops()
 
@@ -42,7 +42,7 @@ class Draws:
         generator = np.random.default_rng([seed, call])
         start, stride, seconds = generator.integers(2, POOL_SIZE, 3)
         if flat:
-            start, stride = (seed + call) % 4 if (seed + call) % 4 < 2 else start, 0
+            start, stride = (seed + call) % 7 if (seed + call) % 7 < 2 else start, 0
         # A real date shows a cast to float32. A small one keeps ages near the inputs.
         clock = 1_700_000_000 + seconds if seed % 2 else seconds % 16
         self._position[:] = start, stride, 0, clock

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,10 +14,12 @@ import tensorflow as tf
 v1: Any = importlib.import_module("tensorflow.compat.v1")
 v2: Any = importlib.import_module("tensorflow.compat.v2")
 
+_PUBLIC = re.compile(r"tensorflow(\.(_api|compat)\..*)?|keras(?!\.src).*")
+
 # Each public function is exported by several modules. Listed once, before any fork.
 _EXPORTS: dict[int, list[tuple[Any, str]]] = {}
 for _name, _module in list(sys.modules.items()):
-    if _name == "tensorflow" or _name.startswith(("tensorflow._api.", "tensorflow.compat.")):
+    if _PUBLIC.fullmatch(_name):
         for _attribute, _value in list(vars(_module).items()):
             if callable(_value):
                 _EXPORTS.setdefault(id(_value), []).append((_module, _attribute))

@@ -32,7 +32,7 @@ from .subject import Subject
 
 class Runner(abc.ABC):
     def __init__(self, plan: Plan, role: Role, folder: str, in_session: bool) -> None:
-        self.plan, self.role, self.in_session = plan, role, in_session
+        self.plan, self.role = plan, role
         self.program: Program = getattr(plan, role.program)
         is_plain = role.style == "plain"
         # A rewrite that slips a TF1 name into TF2 code must fail, as it would for its author.
@@ -74,17 +74,17 @@ class Runner(abc.ABC):
     def run(self, trial: Trial, order: Order, observation: Observation) -> None:
         """Fill in `observation`, or raise what the user's code raised."""
 
-    @abc.abstractmethod
     def placement(self, trial: Trial, order: Order) -> tuple[int, list[str]] | None:
         """As `devices.placement`, if there is a graph to tell."""
+        return None
 
-    @abc.abstractmethod
     def graph(self) -> Any:
         """The graph of the latest trial, if it had one."""
+        return None
 
-    @abc.abstractmethod
     def optimise(self, enabled: bool) -> None:
         """Turn Grappler on or off."""
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": not enabled})
 
     def loading(self) -> contextlib.AbstractContextManager[Any]:
         """The context in which the program's modules can run."""
@@ -104,10 +104,7 @@ class Runner(abc.ABC):
         host_draws.reseed(seed * 1000 + index)
         self.printed.take()
 
-    def jittered(self, tensor: Any) -> Any:
-        return self.probes.jittered(tensor)
-
-    def _survey(self, instance: Any) -> State:
+    def survey(self, instance: Any) -> State:
         roots = {
             "" if path == self.program.path else f"{_stem(path)}.": module
             for path, module in self.loader.modules.items()
@@ -129,7 +126,7 @@ def _stem(path: str) -> str:
 
 def one_line(error: BaseException) -> str:
     """An error's type and the gist of its message, without TensorFlow's tracebacks and tags."""
-    text = error.message if isinstance(error, tf.errors.OpError) else str(error)
+    text = str(getattr(error, "message", error))
     text = re.sub(r"\x1b\[\d+m|\{\{.*?\}\}|\[\[.*?\]\]|\[Op:.*|/job:\S+", "", text)
     text = re.split(r"(?:Call a|A)rguments received by", text)[0]
     lines = [line.strip() for line in text.splitlines() if line.strip()]

@@ -19,9 +19,10 @@ from ..plain.probes import TooLong
 from ..trials import Description, Failure, Observation, Order, Role, Site, Trial
 from ..values import Made
 from . import devices, dialect
-from .building import Builder
+from .building import Builder, EagerBuilder
 from .calling import Caller
 from .runner import one_line
+from .sessions import SessionBuilder
 from .subject import is_opaque
 from .tensors import frozen
 
@@ -34,8 +35,11 @@ class Side:
         tf.debugging.disable_traceback_filtering()  # It slows every op, and hides who raised.
         program = getattr(plan, role.program)
         builds = dialect.builds_graphs(program) and role.style != "xla"
-        runner = Builder if builds or program.name == MODULE else Caller
-        self._runner = runner(plan, role, folder, builds and role.style != "plain")
+        in_session = builds and role.style != "plain"
+        runner = SessionBuilder if in_session else Caller
+        if not in_session and (builds or program.name == MODULE or dialect.builds_model(program)):
+            runner = EagerBuilder
+        self._runner = runner(plan, role, folder, in_session)
 
     def describe(self, setup: str | None, working_folder: str) -> Description | Failure:
         runner = self._runner

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import tensorflow as tf
 from ..trials import Weights
 from .tensors import SCALARS, as_variable, unpacked
 
-LIBRARIES = ("tensorflow.", "keras.", "tf_keras.", "numpy", "logging", "builtins", "typing")
+LIBRARIES = ("tensorflow.", "keras.", "tf_keras.", "numpy", "logging")
 LARGEST_CONTAINER = 512
 DEEPEST = 8
 
@@ -28,6 +28,7 @@ class State:
         self.variables: dict[str, Any] = {}
         self.cells: dict[str, tuple[dict[str, Any], str]] = {}
         self._names = names
+        self._own_modules = {root.__name__ for root in roots.values() if inspect.ismodule(root)}
         self._seen: set[int] = set()
         self._inside_cells: set[str] = set()
         for path, root in roots.items():
@@ -64,8 +65,7 @@ class State:
         kind = type(value)
         if kind.__name__ in ("SeedGenerator", "Generator"):
             return
-        is_library = kind.__module__.startswith(LIBRARIES) and ".src." in kind.__module__
-        if not (is_library or kind.__module__.startswith(("tensorflow.", "numpy", "logging"))):
+        if not kind.__module__.startswith(LIBRARIES) or kind.__module__ in self._own_modules:
             self._attributes(f"{path}.", getattr(value, "__dict__", {}), depth)
         if isinstance(value, tf.Module) or hasattr(kind, "variables"):
             for index, variable in enumerate(_variables_of(value)):
@@ -102,7 +102,7 @@ class Snapshot:
         self._items: Any = None
         if isinstance(value, np.ndarray):
             self._items = value.copy()
-        elif isinstance(value, collections.abc.MutableMapping):
+        elif isinstance(value, MutableMapping):
             self._items = {key: Snapshot(item) for key, item in value.items()}
         elif isinstance(value, (list, collections.deque)):
             self._items = [*map(Snapshot, value)]
@@ -160,6 +160,10 @@ def looks_drawn(value: np.ndarray) -> bool:
         return False
     thousandths = value[np.isfinite(value)].astype(np.float64) * 1000
     return bool((np.abs(thousandths - np.round(thousandths)) > 1e-3).any())
+
+
+def shaken(value: np.ndarray, noise: np.random.Generator) -> np.ndarray:
+    return np.asarray(value + noise.normal(0, 0.3, value.shape), value.dtype)
 
 
 def matched(weights: Weights, own: dict[str, tuple[int, ...]]) -> dict[str, str]:

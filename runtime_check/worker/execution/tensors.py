@@ -125,7 +125,7 @@ def _dataset(elements: list[Any]) -> Any:
 _MAKERS: dict[str, Callable[[Any], Any]] = {
     "numpy": lambda array: array.copy()[()],
     "variable": tf.Variable,
-    "ragged": lambda parts: tf.RaggedTensor.from_nested_row_splits(*parts),
+    "ragged": lambda parts: tf.RaggedTensor.from_nested_row_splits(*parts),  # type: ignore
     "sparse": lambda parts: tf.SparseTensor(*parts),
     "shape": tf.TensorShape,
     "namespace": lambda parts: types.SimpleNamespace(**parts),

@@ -28,6 +28,7 @@ def alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str
     """Most useful first. For None they are guesses, of which few will run."""
     name = name_of(path)
     compared = [other for other in slot.use.compared_with if type(other) is type(value)]
+    found: list[Any]
     if isinstance(value, bool):
         found = [not value]
     elif isinstance(value, str):

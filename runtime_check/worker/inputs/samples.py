@@ -14,9 +14,12 @@ from .guesses import COUNT, LENGTHS
 PATTERNS = (
     *("normal", "grid", "zeros", "ones", "negative", "ties", "wide", "hundreds", "tiny", "sparse"),
     *("positive", "equal", "small", "rising", "falling", "large", "marks"),
-    *("above", "below", "mixed"),
+    *("above", "below", "offset", "mixed"),
 )
 NON_FINITE = ("nan", "inf")
+
+HUGE = {"beyond float32": 2**25, "beyond int32": 2**33}
+"""Integers that a cast to those dtypes changes."""
 
 _SCALES = {"normal": 1.5, "wide": 12, "hundreds": 120, "large": 5e3, "small": 2e-2, "tiny": 1e-4}
 _WORDS = [b"", b"a", b"one two", b"Three  more words ", b"12", b"-0.5", b"a,b", b"one"]
@@ -81,7 +84,7 @@ class Sampler:
         values = np.asarray(values)
         if dtype.kind in "iu":
             low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-            values = np.clip(np.round(values.astype(np.float64)), max(low, -1e9), min(high, 1e9))
+            values = np.clip(np.round(values.astype(np.float64)), max(low, -1e15), min(high, 1e15))
             if LENGTHS.fullmatch(name) and (longest := _time_axis(case, path)) is not None:
                 values = np.abs(values) % (longest + 1)
             elif path in self.counts or COUNT.fullmatch(name) or LENGTHS.fullmatch(name):
@@ -135,6 +138,8 @@ class Sampler:
             return random.choice(random.permutation(choices)[:count], shape)
         if pattern in ("positive", "negative"):
             return random.uniform(0.02, 1, shape) * (1 if pattern == "positive" else -3)
+        if pattern == "offset":
+            return random.normal(self.pick([1e3, 3e3]), 1, shape)
         values = np.array(random.normal(0, _SCALES.get(pattern, 1.5), shape))
         if pattern == "tiny":
             values = values * self.pick([1, 1, 1e-4])
@@ -146,6 +151,8 @@ class Sampler:
     def _integers(self, shape: tuple[int, ...], pattern: str) -> np.ndarray:
         if pattern in ("ties", "equal"):
             return self.random.choice(self.random.integers(0, 3, 1 + (pattern == "ties")), shape)
+        if pattern in HUGE:
+            return HUGE[pattern] + self.random.integers(1, 1000, shape)
         ranges = {"negative": (-3, 1), "grid": (-2, 5), "wide": (0, 9), "hundreds": (-40, 260)}
         ranges |= {"large": (0, 60_000 if shape else 1200), "small": (0, 2), "positive": (1, 4)}
         return self.random.integers(*ranges.get(pattern, (0, 4 if shape else 7)), shape)

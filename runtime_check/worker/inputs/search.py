@@ -23,30 +23,32 @@ MOST_RUNS = 500
 class Search:
     """Takes in turn the likeliest untried arguments, and a change to those that got furthest."""
 
-    def __init__(self, slots: Slots, run: Callable[[Case], Observation]) -> None:
+    def __init__(
+        self, slots: Slots, run: Callable[[Case], Observation], is_late: Callable[[], bool]
+    ) -> None:
         self.failure: Failure | None = None
         """How the arguments that got furthest failed."""
         self.first_failure: Failure | None = None
-        self._slots, self._run = slots, run
+        self._slots, self._run, self._is_late = slots, run, is_late
         self._furthest = -1
         self._order = itertools.count()
         self._by_cost: list[Any] = []
         self._by_progress: list[Any] = []
         self._seen: set[str] = set()
-        self._runs = 0
+        self.runs = 0
         self._push(
             0, 0, tuple(slot.options[0].value for slot in slots.slots), (0,) * len(slots.slots)
         )
 
     def cases(self, most_runs: int = MOST_RUNS) -> Iterator[Case]:
-        while self._by_cost and self._runs < most_runs:
-            heap = self._by_progress if self._runs % 3 and self._by_progress else self._by_cost
+        while self._by_cost and self.runs < most_runs and not (self.runs and self._is_late()):
+            heap = self._by_progress if self.runs % 3 and self._by_progress else self._by_cost
             *_, cost, values, costs = heapq.heappop(heap)
             key = trace_key(values)
             if key in self._seen:
                 continue
             self._seen.add(key)
-            self._runs += 1
+            self.runs += 1
             case = self._slots.case(values)
             observation = self._run(case)
             failure = observation.failure
@@ -58,7 +60,7 @@ class Search:
                 if progress > self._furthest:
                     self._furthest, self.failure = progress, failure
                 if failure.kind in ("missing", "died") or failure.message.startswith("NameError"):
-                    self._runs += most_runs // 8
+                    self.runs += most_runs // 8
             for extra, changed, new_costs in self._moves(values, costs, failure):
                 self._push(cost + extra, progress, changed, new_costs)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .. import scripts
+from .. import scripts, syntax
 from ..jobs import Plan
 from ..outline import outline_of
 from ..trials import (
@@ -25,7 +25,7 @@ from ..trials import (
 )
 from ..values import Made, Path, arrays, children, mapped, updated
 from .call_sites import UNKNOWN
-from .guesses import SIZE, Option, guesses, resized, template
+from .guesses import SIZE, WIDTH, Option, guesses, resized, template
 from .usage import Usage, Use
 
 OMITTED = Made("omitted")
@@ -61,6 +61,7 @@ class Slots:
         name = companion or plan.before.name
         self._is_layer = name.endswith(".call")
         entry = outline_of(plan.before.texts[plan.before.path]).functions.get(name)
+        self._makes_inputs = bool(entry and {"placeholder", "Input"} & syntax.identifiers(entry))
         # A function with a Session of its own is called with plain data.
         self._takes_numpy = bool(entry and scripts.fetches(entry))
 
@@ -120,6 +121,7 @@ class Slots:
         contents = children(structure)
         if contents is None:
             is_setting = path[0] == CONSTRUCTOR or _SETTINGS.search(path[1]) is not None
+            is_setting |= self._makes_inputs and WIDTH.fullmatch(name_of(path)) is not None
             if self._is_layer and main and not is_setting:
                 use.rank = max(use.rank, 2)
             options = guesses(name_of(path), use, annotation, main and not is_setting, is_setting)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import syntax
-from ..jobs import Plan, Program
+from ..jobs import MODULE, Plan, Program
 from ..outline import outline_of
 from ..trials import CONSTRUCTOR
 
@@ -272,7 +272,7 @@ def focused_nodes(program: Program) -> Iterator[ast.AST]:
             statement
             for statement in outline.statements
             if not isinstance(statement, syntax.Definition)
-            and (program.name == "<module>" or syntax.bound_names(statement) & used)
+            and (program.name == MODULE or syntax.bound_names(statement) & used)
         ]
         yield from (node for top in [*functions, *others] for node in ast.walk(top))
 
@@ -280,7 +280,7 @@ def focused_nodes(program: Program) -> Iterator[ast.AST]:
 def literals(plan: Plan) -> list[Any]:
     """The numbers and short strings in both sides' code. Those on changed lines come first."""
     changed = plan.after.changed_text() + "\n" + plan.before.changed_text()
-    found = {
+    found: dict[Any, None] = {
         node.value: None
         for program in (plan.after, plan.before)
         for node in focused_nodes(program)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..jobs import Plan, Request
 from ..trials import Call, Case, Failure, Jitter, Observation, Order, Role, Trial
@@ -11,12 +11,13 @@ from ..values import Made, all_finite, arrays, leaves
 from .alignment import Pair
 from .comparing import Comparer, Difference
 from .evidence import Evidence
-from .noise import distribution_gap, unexplained
+from .noise import Run, distribution_gap, unexplained
 from .remote import Clock, Remote, UndecidedError
 
 PASSES = 200
 LONGEST = 2100
 MOST_DEATHS = 3
+FLAT_SWEEP = 100
 
 
 class Mismatch(NamedTuple):
@@ -59,7 +60,7 @@ class Bench:
         self.rewrite: Evidence | None = None
         if plan.before != plan.after:
             self.rewrite = Evidence(self.start(Role("after", "plain")), "the rewritten")
-        self.limit = 20 * PASSES
+        self.limit = 2 * PASSES
         self.flat_draws = False
         """The sides draw in different orders, so only trials with flat draws can be compared."""
         self.doubt: tuple[str, Mismatch | None] | None = None
@@ -68,7 +69,8 @@ class Bench:
         self.excused = 0
         """How many trials differed by no more than rounding explains."""
         self._deaths = 0
-        self._distributions_agree = False
+        self._may_be_long = True
+        self._tests_of_distribution = 0
 
     def start(self, role: Role) -> Remote:
         self._remotes.append(Remote(self.plan, role, self.request))
@@ -78,7 +80,7 @@ class Bench:
         for remote in self._remotes:
             remote.stop()
 
-    def order(self, trial: Trial, expected: Observation | None = None, **fields: object) -> Order:
+    def order(self, trial: Trial, expected: Observation | None = None, **fields: Any) -> Order:
         weights = expected.weights if expected else None
         sizes = [getattr(leaf, "size", 0) for _, leaf in leaves(trial.case)]
         counts = [int(v.max(initial=0)) for v in arrays(trial.case).values() if v.dtype.kind == "i"]
@@ -86,9 +88,9 @@ class Bench:
         needed = max([0, *sizes, *(count for count in counts if count < LONGEST)])
         limit = (self.limit + 2 * needed) * len(trial.calls)
         gradients = all_finite([call.case for call in trial.calls])
-        return Order(gradients, weights, limit)._replace(**fields)  # type: ignore
+        return Order(gradients, weights, limit)._replace(**fields)
 
-    def expect(self, trial: Trial, **fields: object) -> Observation:
+    def expect(self, trial: Trial, **fields: Any) -> Observation:
         if self.clock.past(1):
             seconds = self.request.options.timeout
             raise UndecidedError(f"it was not done in {seconds:.0f} s; raise --timeout")
@@ -102,9 +104,17 @@ class Bench:
 
     def probe(self, case: Case, companion: str = "") -> Observation:
         """The original's answer to one call, without gradients."""
-        return self.expect(Trial((Call(case, companion),)), gradients=False)
+        trial = Trial((Call(case, companion),))
+        expected = self.expect(trial, gradients=False)
+        if expected.failure and expected.failure.kind == "too long" and self._may_be_long:
+            # The code may make many passes whatever its input. That is worth one patient try.
+            self._may_be_long = False
+            expected = self.expect(trial, gradients=False, limit=30 * PASSES)
+            self.limit += 0 if expected.failure else expected.coverage.passes
+        self._may_be_long &= expected.failure is not None
+        return expected
 
-    def scout(self, trial: Trial, expected: Observation | None, **fields: object) -> Observation:
+    def scout(self, trial: Trial, expected: Observation | None, **fields: Any) -> Observation:
         assert self.rewrite is not None
         order = self.order(trial, expected, **{"gradients": False} | fields)
         return self.rewrite.side.run(trial, order, share=1 / 6)
@@ -133,7 +143,7 @@ class Bench:
         if quick:
             return Ruling(mismatch=Mismatch(trial, found[0], side))
         if options.rtol is None and options.atol is None and not expected.failure:
-            found = unexplained(found, self._noisy_runs(trial, expected))
+            found = unexplained(found, *self._noisy_runs(trial, expected))
         if not found:
             self.excused += 1
             return Ruling()
@@ -155,14 +165,14 @@ class Bench:
         is_kept = "graph-assert" in self.plan.changes or touches_check
         return failure.kind == "refused" and self.plan.purpose == "fix" and bool(is_kept)
 
-    def _noisy_runs(self, trial: Trial, expected: Observation) -> list:
+    def _noisy_runs(self, trial: Trial, expected: Observation) -> tuple[Run, Run | None]:
         def reference(jitter: Jitter | None) -> Observation:
             return self.expect(trial, jitter=jitter) if jitter else expected
 
         def scout(jitter: Jitter | None) -> Observation:
             return self.scout(trial, expected, jitter=jitter, gradients=self.order(trial).gradients)
 
-        return [reference, scout] if self.rewrite else [reference]
+        return reference, scout if self.rewrite else None
 
     def _is_unsteady(self, trial: Trial, expected: Observation) -> bool:
         """Whether the original has a source of chance that the checker does not control."""
@@ -181,18 +191,22 @@ class Bench:
             new = side.run(seeded, self.order(seeded, old, gradients=False))
             return None if old.failure or new.failure or self.clock.past(0.8) else (old, new)
 
+        def agrees_when_flat(seed: int) -> bool:
+            flat = short._replace(seed=seed, flat_draws=True)
+            return self.rule(flat, self.expect(flat), side, quick=True).mismatch is None
+
         same_draws = expected.draws == actual.draws > 0
         values_agree = mismatch.difference.pair.section == "gradient"
         if values_agree and same_draws:
             return Ruling(mismatch=mismatch)
-        if not (self.doubt and self._distributions_agree):
-            if gap := distribution_gap(trial._replace(calls=trial.calls[:2]), sample):
-                return Ruling(mismatch=Mismatch(trial._replace(calls=trial.calls[:2]), gap, side))
-            self._distributions_agree = True
-        if trial.flat_draws or not expected.draws or actual.draws < expected.draws:
-            cause = (
-                "draws its random numbers in another way" if expected.draws else "is not repeatable"
-            )
+        short = trial._replace(calls=trial.calls[:2])
+        self._tests_of_distribution += 1
+        if self._tests_of_distribution <= 2 and (gap := distribution_gap(short, sample)):
+            return Ruling(mismatch=Mismatch(short, gap, side))
+        # A draw that is used twice, where there were two, is not seen by flat draws.
+        is_reordered = not trial.flat_draws and 0 < expected.draws <= actual.draws
+        if not (is_reordered and all(map(agrees_when_flat, range(FLAT_SWEEP)))):
+            cause = "draws in another way" if expected.draws else "is not repeatable"
             reason = f"it {cause}, and no difference in distribution was found"
             self.doubt = self.doubt or (reason, None)
             return Ruling()

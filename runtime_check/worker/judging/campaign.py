@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..inputs import options, shapes, steering
-from ..inputs.samples import NON_FINITE, PATTERNS, Sampler, open_arrays
+from ..inputs.samples import HUGE, NON_FINITE, PATTERNS, Sampler, open_arrays
 from ..inputs.slots import assigned
 from ..inputs.usage import literals
 from ..trials import CONSTRUCTOR, Call, Case, Observation, Trial
-from ..values import Path, all_finite, arrays, is_float, label, show, trace_key, updated
+from ..values import Path, all_finite, arrays, is_float, label, trace_key, updated
 from .alignment import changed_names
 from .bench import LONGEST, PASSES, Bench, Mismatch
 from .evidence import Evidence
@@ -22,6 +22,7 @@ from .start import Start, Starter, higher_rank
 
 MOST_TRACES = 28
 MOST_OPTIONS = 12
+MOST_OPTION_PAIRS = 5
 MIXES = 24
 EXTRA_ROUNDS = 150
 PASS_BUDGET = 3000
@@ -64,7 +65,9 @@ class Campaign:
         self.groups = self.find_groups(base)
         main = self._shapes(base)
         self._patterns(main)
+        self._huge_integers(base)
         self._options(base)
+        self._option_pairs(base)
         self._marks(main)
         self._lengths(base)
         self._other_types(base)
@@ -176,8 +179,9 @@ class Campaign:
             return False
         for evidence, coverage in zip(self.evidence, coverages, strict=False):
             evidence.credit(trial, coverage)
+        is_first = key not in self._families
         self._families.setdefault(key, trial.case)
-        self._doubtful |= {key} if doubtful else set()
+        self._doubtful |= {key} if doubtful and is_first else set()
         self.agreed.append((trial, expected))
         self._corpus += [trial] * (is_new and not expected.failure and all_finite(trial.case))
         return True
@@ -262,6 +266,15 @@ class Campaign:
             for pattern in "zeros", "ones", "negative", "hundreds":
                 self._try(self._trial(self._sampler.varied(ordinary, pattern, only=path)))
 
+    def _huge_integers(self, case: Case) -> None:
+        if "cast(" not in self._bench.plan.after.changed_text():
+            return
+        for path, array in open_arrays(case).items():
+            for pattern in list(HUGE)[: array.dtype.itemsize // 4 * (array.dtype.kind == "i")]:
+                self._try(
+                    self._trial(self._sampler.varied(case, pattern, only=path)), doubtful=True
+                )
+
     def _marks(self, main: list[Case]) -> None:
         for mark in self._sampler.marks[:10]:
             for offset in -1, 0, 1:
@@ -297,6 +310,20 @@ class Campaign:
                     if old is None and not isinstance(value, bool):
                         break
 
+    def _option_pairs(self, base: Case) -> None:
+        """Two flags or modes may each be right alone, and wrong together."""
+        switches = [
+            (path, value)
+            for path, (old, values) in self._alternatives(base).items()
+            for value in values
+            if isinstance(value, (bool, str))
+            and trace_key(assigned(base, {path: value})) in self._families
+        ]
+        pairs = [dict(pair) for pair in itertools.combinations(switches, 2) if len(dict(pair)) == 2]
+        for changes in [dict(switches), *pairs][:MOST_OPTION_PAIRS] if pairs else ():
+            for pattern in "normal", "grid":
+                self._try(self._trial(self._sampler.varied(assigned(base, changes), pattern)))
+
     def _skips_loop(self, base: Case, case: Case) -> bool:
         return self._bench.probe(case).coverage.passes < self._bench.probe(base).coverage.passes
 
@@ -330,17 +357,22 @@ class Campaign:
         }
         if doubles and re.search(r"\.dtype\b", bench.plan.before.changed_text()):
             self._try(self._trial(updated(base, doubles)), doubtful=True)
-        higher = None if self._start.is_fallback else higher_rank(slots, base)
+        is_evident = any(array.ndim > 1 for array in guessed.values())
+        higher = None if self._start.is_fallback or is_evident else higher_rank(slots, base)
         try:
             if higher and self._try(self._trial(higher), doubtful=True):
                 self._try(self._trial(self._sampler.varied(higher, "normal")))
                 del self._families[trace_key(higher)]
                 self._corpus = [t for t in self._corpus if trace_key(t.case) != trace_key(higher)]
         except MismatchError as error:
-            name = label(next(iter(guessed))[1:])
-            reason = f"the two agree for {name} = {show(guessed[next(iter(guessed))]).split()[0]}"
-            reason += " but not with one more axis, and nothing says which is meant; see --input"
-            bench.doubt = bench.doubt or (reason, error.mismatch)
+            vectors = " and ".join(label(path[1:]) for path, a in guessed.items() if a.ndim)
+            # A result of another shape is soon noticed. Other numbers in the same shape are not.
+            if error.mismatch.difference.size is None and bench.plan.purpose != "fix":
+                bench.comparer.notes[f"with a matrix for {vectors}, the shapes would differ"] = None
+            else:
+                reason = f"they agree with a vector for {vectors} but not with a matrix"
+                reason += ", and nothing says which is meant; see --input"
+                bench.doubt = bench.doubt or (reason, error.mismatch)
 
     def _mutated(self, vary_options: bool = False) -> Trial:
         sampler = self._sampler

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...requests import VerifyOptions
+from .. import syntax
+from ..inputs.usage import focused_nodes
 from ..jobs import Plan
 from ..trials import Observation, Trial
 from ..values import Made, all_finite, arrays, children, is_float, leaves
@@ -32,10 +36,11 @@ class Comparer:
         """A NaN that the fix promised to remove was seen to go."""
         self._plan, self._options = plan, options
         self._changed = plan.before.changed_text() + "\n" + plan.after.changed_text()
-        self._keeps_floats = self._may_make_nan = False
+        self._keeps_floats = self._may_make_nan = self._has_finite_value = False
         self._is_fix = plan.purpose == "fix"
-        self._returns_gradients = any(
-            re.search(r"\.(gradients?|jacobian)\(", text) for text in plan.before.texts.values()
+        nodes = focused_nodes(plan.before)
+        self._returns_gradients = not {"gradient", "gradients", "jacobian"}.isdisjoint(
+            syntax.last_name(node.func) for node in nodes if isinstance(node, ast.Call)
         )
 
     def differences(
@@ -46,6 +51,10 @@ class Comparer:
         self._may_make_nan = not finite_inputs or any(
             not a.size for a in arrays(trial.case).values()
         )
+        # Beside a finite value, a NaN in a result is the gradient that the fix was to mend.
+        results = arrays([outcome.result for outcome in expected.outcomes]).values()
+        finite = [all_finite(array) for array in results if is_float(array)]
+        self._has_finite_value = not self._may_make_nan and finite[:1] == [True]
         found = []
         for pair in aligned(expected, actual):
             if pair.section == "gradient":
@@ -117,7 +126,7 @@ class Comparer:
         if "finite-gradient" in self._plan.changes and self._returns_gradients:
             healed = np.isnan(before) & (np.isfinite(after) | (not finite_inputs))
             self.healed |= bool(healed.any() and finite_inputs)
-            wrong &= ~healed
+            wrong = (wrong & ~healed) | (np.isnan(after) & self._has_finite_value)
         return _sized(pair, before, after, wrong)
 
     def _gradient(self, pair: Pair, expected: Observation) -> list[Difference]:
@@ -156,7 +165,11 @@ class Comparer:
 def _sized(
     pair: Pair, before: np.ndarray, after: np.ndarray, wrong: np.ndarray
 ) -> list[Difference]:
-    return [Difference(pair, largest_gap(before[wrong], after[wrong]))] if wrong.any() else []
+    return (
+        [Difference(pair, largest_gap(before[wrong], after[wrong]) or math.inf)]
+        if wrong.any()
+        else []
+    )
 
 
 def largest_gap(first: np.ndarray, second: np.ndarray) -> float:

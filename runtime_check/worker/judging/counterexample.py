@@ -32,7 +32,7 @@ def encoded_trial(trial: Trial) -> dict[str, Any]:
 def decoded_trial(data: dict[str, Any]) -> Trial:
     cases = [{CONSTRUCTOR: {}} | decode(call) for call in data["calls"]]
     calls = tuple(Call(case, case.pop("companion", "")) for case in cases)
-    return Trial(**data | {"calls": calls})
+    return Trial(**data)._replace(calls=calls)
 
 
 def counterexample(mismatch: Mismatch, plan: Plan, options: VerifyOptions) -> Counterexample:

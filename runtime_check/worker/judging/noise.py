@@ -17,35 +17,54 @@ from .printed import same_printout
 
 Run = Callable[[Jitter | None], Observation]
 
+Sample = Callable[[Trial], "tuple[Observation, Observation] | None"]
+
 COARSE_RUNS, ROUNDING_RUNS = 3, 6
 COARSE_TO_ROUNDING = 1 / 128
 """Coarse noise is 8,192 times float32's rounding, so this allows 64 roundings."""
 
+LARGE_GAP = 2e-3
+
 SAMPLES = 400
-FALSE_ALARM = 1e-7
+MOST_SAMPLES = 1600
+FALSE_ALARM = 1e-8
 
 
-def unexplained(differences: list[Difference], runs: list[Run]) -> list[Difference]:
+def unexplained(
+    differences: list[Difference], reference: Run, scout: Run | None
+) -> list[Difference]:
     """The differences that are larger than rounding could make them.
 
     Coarse noise in every result measures the conditioning. Noise of the size of rounding, put only
     where rounding happened, shows the inputs that sit on a jump, and leaves exact boundaries alone.
     """
-    for run in runs:
-        plain = run(None)
-        if plain.failure or not differences:
+    for run in filter(None, [reference, scout]):
+        if not differences or (plain := run(None)).failure:
             continue
-        if any(d.size is not None and d.size < math.inf for d in differences):
-            moved = _movement(plain, [run(Jitter("coarse", seed)) for seed in range(COARSE_RUNS)])
-            differences = [d for d in differences if not _within_conditioning(d, moved[d.pair.key])]
-        if differences:
+        coarse = _movement(plain, [run(Jitter("coarse", seed)) for seed in range(COARSE_RUNS)])
+        # A rewrite that is far worse conditioned than the original has no excuse in that.
+        unstable = [d for d in differences if run is scout and _is_unstable(d, coarse[d.pair.key])]
+        others = [d for d in differences if not any(d is each for each in unstable)]
+        others = [d for d in others if not _within_conditioning(d, coarse[d.pair.key])]
+        if others:
             noisy = [run(Jitter("rounding", seed)) for seed in range(ROUNDING_RUNS)]
             moved = _movement(plain, noisy)
             failures = sum(observation.failure is not None for observation in noisy)
             if 0 < failures < len(noisy) or moved[None]:
                 return []
-            differences = [d for d in differences if 4 * moved[d.pair.key] < (d.size or math.inf)]
+            others = [d for d in others if 4 * moved[d.pair.key] < (d.size or math.inf)]
+        differences = unstable + others
     return differences
+
+
+def _is_unstable(difference: Difference, moved: float) -> bool:
+    """Whether a large gap grows with the noise, as cancellation does and a jump does not."""
+    before = as_numbers(difference.pair.before)
+    if difference.size is None or before is None:
+        return False
+    scale = np.abs(before[np.isfinite(before)]).max(initial=0)
+    large = 0 if before.dtype.kind in "iu" else LARGE_GAP * max(float(scale), 1)
+    return large < difference.size < moved / 30
 
 
 def _within_conditioning(difference: Difference, moved: float) -> bool:
@@ -70,34 +89,48 @@ def _movement(plain: Observation, noisy: list[Observation]) -> dict[Any, float]:
     return moved
 
 
-def distribution_gap(
-    trial: Trial, sample: Callable[[Trial], tuple[Observation, Observation] | None]
-) -> Difference | None:
+def distribution_gap(trial: Trial, sample: Sample) -> Difference | None:
     """Run a trial under many seeds, and look for a number whose two distributions differ."""
     columns: dict[tuple[Any, ...], list[tuple[float, float]]] = defaultdict(list)
-    for seed in range(SAMPLES):
-        both = sample(trial._replace(seed=1000 + 6 * seed, flat_draws=False, shaken=False))
-        if both is None:
-            break
-        for pair in aligned(*both):
+    for runs in range(1, MOST_SAMPLES + 1):
+        both = sample(trial._replace(seed=1000 + 6 * runs, flat_draws=False, shaken=False))
+        for pair in aligned(*both) if both else ():
             before, after = as_numbers(pair.before), as_numbers(pair.after)
             if pair.section in ("result", "state") and before is not None and after is not None:
-                old, new = _features(before), _features(after)
-                for feature in old.keys() & new.keys():
-                    columns[(*pair.key, feature)].append((old[feature], new[feature]))
-    for (call, _, name, feature), rows in sorted(columns.items()):
-        before, after = np.nan_to_num(np.array(rows)).T
-        centre = np.median([before, after])
-        # Equal values may differ in their last bits, which must not count as another value.
-        grain = 1e-4 * np.abs([before, after]).max() + 1e-30
-        gap = max(_ks(before, after, grain), _ks(abs(before - centre), abs(after - centre), grain))
-        if gap > math.sqrt(-math.log(FALSE_ALARM / 2) / len(rows)):
-            texts = (f"mean {v.mean():.4g}, deviation {v.std():.4g}" for v in (before, after))
-            aspect = f"distribution of the {feature} of {name} over {len(rows)} runs"
-            return Difference(
-                Pair(call, "result", aspect, *(Made("text", detail=t) for t in texts))
-            )
+                left, right = _features(before), _features(after)
+                for feature in left.keys() & right.keys():
+                    columns[(*pair.key, feature)].append((left[feature], right[feature]))
+        if both and runs % (SAMPLES // 4):
+            continue
+        scores = {key: _score(np.nan_to_num(np.array(rows))) for key, rows in columns.items()}
+        worst = max(sorted(scores), key=scores.__getitem__, default=None)
+        if worst and scores[worst] > 1:
+            call, _, name, feature = worst
+            old, new = (Made("text", detail=_spread(c)) for c in np.array(columns[worst]).T)
+            aspect = f"distribution of {name} ({feature}, over {runs} runs)"
+            return Difference(Pair(call, "result", aspect, old, new))
+        if not (both and worst) or (runs >= SAMPLES and scores[worst] < 0.55):
+            break
     return None
+
+
+def _score(rows: np.ndarray) -> float:
+    """Above 1, two columns are all but certain to come from different distributions."""
+    before, after = rows.T
+    centre = np.median(rows)
+    # Equal values may differ in their last bits, which must not count as another value.
+    grain = 1e-4 * np.abs(rows).max() + 1e-30
+    gap = max(_ks(before, after, grain), _ks(abs(before - centre), abs(after - centre), grain))
+    # Each pair shares its draws, so a rare shift that always goes one way shows in the pairs.
+    shifts = (before - after)[np.abs(before - after) > grain]
+    drift = (
+        abs(shifts.sum()) / np.linalg.norm(shifts) if shifts.size and len(rows) >= SAMPLES else 0
+    )
+    return max(gap / math.sqrt(-math.log(FALSE_ALARM / 2) / len(rows)), float(drift) / 6)
+
+
+def _spread(column: np.ndarray) -> str:
+    return f"mean {column.mean():.4g}, standard deviation {column.std():.4g}"
 
 
 def _features(array: np.ndarray) -> dict[str, float]:

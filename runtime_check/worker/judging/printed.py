@@ -24,7 +24,8 @@ def same_printout(first: str, second: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    return [_TRUTH.get(token, token) for token in _TOKEN.findall(_DECORATION.sub(" ", text))]
+    tokens: list[str] = _TOKEN.findall(_DECORATION.sub(" ", text))
+    return [_TRUTH.get(token, token) for token in tokens]
 
 
 def _number(token: str) -> float | None:

@@ -30,21 +30,19 @@ def _shrunk(bench: Bench, mismatch: Mismatch, groups: list[Group]) -> Mismatch:
 
     def attempt(trial: Trial) -> bool:
         nonlocal mismatch
+        if bench.clock.past(0.9):
+            return False
         try:
-            found = (
-                None
-                if bench.clock.past(0.9)
-                else bench.rule(trial, bench.expect(trial), mismatch.side, quick=True).mismatch
-            )
+            found = bench.rule(trial, bench.expect(trial), mismatch.side, quick=True).mismatch
         except UndecidedError:
             return False
         # A step must not trade a plain difference for one in the last digits.
-        sizes = [each.difference.size for each in (found, mismatch) if each]
+        least = min((mismatch.difference.size or 0) / 100, 1e-3)
         if (
             found
             and found.difference.pair.section == section
-            and (None in sizes or sizes[0] >= min(sizes[1] / 100, 1e-3))
-        ):  # type: ignore
+            and (found.difference.size or 1) >= least
+        ):
             mismatch = found
         return found is mismatch
 

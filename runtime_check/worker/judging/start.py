@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from ..jobs import MODULE
 from ..trials import (
     ARGUMENTS,
     CONSTRUCTOR,
-    FEEDS,
     Call,
     Case,
     Description,
@@ -67,6 +67,8 @@ class Starter:
             raise NoInputsError(described)
         self.description: Description = described
         self.has_call_sites = False
+        self._restarts = 0
+        self._began = time.monotonic()
         self._placeholders: dict[str, Spec] = {}
         self._given = [*map(_user_example, self._plan.examples), *described.provided]
 
@@ -107,45 +109,47 @@ class Starter:
         slots = Slots(self._plan, name)
         slots.add_parameters(ARGUMENTS, self.parameters(name), {})
         shared = {CONSTRUCTOR: entry[CONSTRUCTOR]}
-        search = Search(slots, lambda case: self._bench.probe(case | shared, name))
+        search = Search(slots, lambda case: self._bench.probe(case | shared, name), self._is_late)
         return next((case | shared for case in search.cases(60)), None)
 
-    def _search(self, given: Example, site: Example, trust: bool) -> tuple[Slots, Search]:
-        def known(group: str, parameters: list[Parameter]) -> dict[str, tuple[Source, Any]]:
-            def part(example: Example) -> dict[str, Any]:
-                return bound(
-                    example.get(CONSTRUCTOR, {}) if group == CONSTRUCTOR else example, parameters
-                )
-
-            values: dict[str, tuple[Source, Any]] = {
-                n: ("call site", v) for n, v in part(site).items()
-            }
+    def _known(self, group: str, given: Example, site: Example) -> dict[str, tuple[Source, Any]]:
+        """The values that examples give to the constructor's, or the entry's, parameters."""
+        parameters = self.parameters(group)
+        loose = {}
+        if group == CONSTRUCTOR:
             # `--input units=8` may name a parameter of the constructor.
-            loose = given.get("named", {}) if group == CONSTRUCTOR and given.get("loose") else {}
-            loose = {
-                n: v for n, v in loose.items() if n not in {p.name for p in self.parameters("")}
-            }
-            return values | {name: ("user", value) for name, value in (loose | part(given)).items()}
+            taken = {parameter.name for parameter in self.parameters("")}
+            loose = {name: v for name, v in given.get("named", {}).items() if name not in taken}
+            given, site = given.get(CONSTRUCTOR, {}), site.get(CONSTRUCTOR, {})
+        sources: list[tuple[Source, dict[str, Any]]] = [
+            ("call site", bound(site, parameters)),
+            ("user", loose | bound(given, parameters)),
+        ]
+        return {name: (source, values[name]) for source, values in sources for name in values}
 
+    def _search(self, given: Example, site: Example, trust: bool) -> tuple[Slots, Search]:
         while True:
             slots = Slots(self._plan, trust_call_sites=trust)
             for group, name in (CONSTRUCTOR, CONSTRUCTOR), (ARGUMENTS, ""):
-                slots.add_parameters(
-                    group, self.parameters(name), known(group, self.parameters(name))
-                )
-            slots.add_placeholders(self._placeholders, known(FEEDS, []))
-            search = Search(slots, self._probe)
+                slots.add_parameters(group, self.parameters(name), self._known(name, given, site))
+            slots.add_placeholders(self._placeholders, self._known("", given, {}))
+            search = Search(slots, self._probe, self._is_late)
             if not self.description.one_call:
                 return slots, search
             try:
                 next(search.cases(100), None)
-                return slots, Search(slots, self._bench.probe)
+                return slots, Search(slots, self._bench.probe, self._is_late)
             except _NewPlaceholders:
                 continue
 
+    def _is_late(self) -> bool:
+        return time.monotonic() - self._began > self._bench.request.options.timeout / 5
+
     def _probe(self, case: Case) -> Observation:
         observation = self._bench.probe(case)
-        if observation.placeholders.keys() - self._placeholders.keys():
+        # A placeholder's shape may depend on the other arguments.
+        if observation.placeholders.items() - self._placeholders.items() and self._restarts < 12:
+            self._restarts += 1
             self._placeholders |= observation.placeholders
             raise _NewPlaceholders
         return observation
@@ -171,7 +175,9 @@ class Starter:
         others = [higher_rank(slots, first)] + ([] if is_numeric else _with_scalars(slots, first))
         runnable = (case for case in others if case and not self._bench.probe(case).failure)
         if mismatch.raises:
-            runnable = itertools.chain(runnable, _python_counts(slots, first), search.cases(200))
+            runnable = itertools.chain(
+                runnable, _python_counts(slots, first), search.cases(search.runs + 60)
+            )
         tried = {trace_key(first)}
         for case in runnable:
             if (
@@ -186,7 +192,7 @@ class Starter:
                 return Start(slots, case, is_fallback=True)
             if mismatch.raises and not other.raises:
                 mismatch = other
-            if len(tried) > MOST_SIGNATURES:
+            if len(tried) > MOST_SIGNATURES or self._bench.clock.past(1 / 3):
                 break
         return Start(slots, mismatch.trial.case, mismatch)
 

@@ -13,6 +13,7 @@ from tensorflow.python.ops import tensor_array_ops
 
 from ..execution.patching import substitute, v1, wrap
 from ..execution.tensors import ELEMENTS_SEEN
+from . import tf1
 from .loops import Loops
 from .probes import Probes, TooLong
 
@@ -43,6 +44,7 @@ def install(probes: Probes, loops: Loops, readings: Collection[str]) -> None:
         array._dynamic_size = array._dynamic_size or "lenient-array" in readings
 
     wrap(tensor_array_ops._EagerTensorArray, "__init__", keep_what_is_read)
+    tf1.install(readings)
 
 
 _signature = functools.cache(inspect.signature)
@@ -115,7 +117,7 @@ def _applied(function: Callable[..., Any], element: Any) -> Any:
 
 
 def _dataset_of(elements: list[Any], source: Any) -> Any:
-    pieces = [tf.data.Dataset.from_tensors(element) for element in elements]
+    pieces: list[Any] = [tf.data.Dataset.from_tensors(element) for element in elements]
     return functools.reduce(DatasetV2.concatenate, pieces) if pieces else source.take(0)
 
 

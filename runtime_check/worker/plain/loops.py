@@ -83,7 +83,7 @@ class Loops:
             if len(values) != len(initial) or returned is None:
                 raise ValueError(f"the body returns {len(values)} values for {len(initial)}")
 
-        values = [tf.convert_to_tensor(v) if isinstance(v, _NUMBERS) else v for v in values]
+        values = [*map(_as_tensor, values)]
         if names is not None and site.targets and len(site.targets) != len(values):
             return _for_targets(site.targets, names, site.initial or names, values, surplus)
         if len(values) == 1 and (self._single or unwraps):
@@ -112,7 +112,11 @@ class Loops:
         return state, [value for index, value in enumerate(results) if index not in used]
 
 
-_NUMBERS = (int, float, np.ndarray, np.generic)
+_NUMBERS: Any = (int, float, np.ndarray, np.generic)
+
+
+def _as_tensor(value: Any) -> Any:
+    return tf.convert_to_tensor(value) if isinstance(value, _NUMBERS) else value
 
 
 def _parameters(function: Callable[..., Any]) -> list[str] | None:
