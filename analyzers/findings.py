@@ -14,6 +14,8 @@ Reading = Literal[
     "numpy-assignment",  # `x[i] = v` and `x[mask] = v` on a tensor or Variable, as in NumPy
     "tf1-select",  # `tf.select` and `keras.backend.switch`: a rank-1 condition picks rows
     "broadcast-where",  # `compat.v1.where` with a scalar arm, which fills the other arm's shape
+    "tf1-arguments",  # TF1's keywords and private names call `compat.v1`'s control flow
+    "tf1-names",  # `import tensorflow` is TF1, in which `==` asks whether Variables are one
     "lazy-arms",  # an assignment that is an arm of a choice runs only when that arm is chosen
     "loose-loop-vars",  # values that a loop's body or caller leaves out, or adds, go by name
     "single-result",  # a loop over one variable takes and gives the bare value

@@ -48,7 +48,7 @@ from .edits import NOWHERE, REPLACEMENTS, contains
 from .names import local_names
 from .planning import Decline
 from .precedence import ARGUMENT, bracketed
-from .spelling import USUAL_ALIASES, import_place, spelling
+from .spelling import IN_V1, USUAL_ALIASES, import_place, spelling
 from .syntax import Function, Statements, borrows_brackets, run_span, syntax_of
 from .text import fill
 
@@ -176,6 +176,11 @@ class FixBuilder:
         `tensorflow.compat.v1.NAME` or `tensorflow.compat.v2.NAME`.
         """
         tf1 = self.module.versions.written_for_tf1
+        if self.module.versions.moves_to_tf2:
+            # `tensorflow` is TF1 until the move and TF2 after it, so name the version.
+            tf1 = False
+            if (name := dotted.removeprefix("tensorflow.")) in IN_V1:
+                dotted = f"tensorflow.compat.v2.{name}"
         if spelled := spelling(self.syntax, dotted, at, tf1=tf1):
             return spelled
         package, dot, rest = dotted.partition(".")

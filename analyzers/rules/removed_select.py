@@ -3,15 +3,17 @@ from __future__ import annotations
 from ..library.keras import ASSUMES_KERAS_3
 from ..model.events import Call
 from .base import Fault, Rule
+from .tf1_calls import is_version_guarded
 
 RULE = Rule(
     "CTL401",
     "removed-select",
     summary="`tf.select` or `keras.backend.switch` is called, and no longer exists.",
     explanation="""
-        TensorFlow 1.0 removed `tf.select`, and Keras 3 removed `keras.backend.switch`. Both lined
-        a rank-1 condition up with the first axis. `tf.where` and `keras.ops.where` line it up
-        with the last, so a bare rename is silently wrong on square inputs.
+        TensorFlow 1.0 removed `tf.select`, and Keras 3 removed `keras.backend.switch`. Both took
+        a condition with fewer axes than the arms to be about rows. `tf.where` and
+        `keras.ops.where` line it up with the last axes, so a bare rename is silently wrong on
+        square inputs.
     """,
     advice="Use `tf.where` or `keras.ops.where`, and add trailing axes to a condition on rows.",
     errors=("has no attribute 'select'", "has no attribute 'switch'"),
@@ -30,7 +32,7 @@ RULE = Rule(
 
 @RULE.on("tf.select")
 def _select(call: Call) -> Fault | None:
-    if call.frame.module.versions.tensorflow == 1:
+    if call.frame.module.versions.tensorflow == 1 or is_version_guarded(call):
         return None
     return RULE.fault(call, "`tf.select` was removed, so this raises AttributeError.")
 
@@ -39,6 +41,8 @@ def _select(call: Call) -> Fault | None:
 def _switch(call: Call) -> Fault | None:
     version = call.frame.module.versions.keras
     if version == 2 or call.callee is None or not call.callee.path.startswith("keras."):
+        return None
+    if is_version_guarded(call):
         return None
     message = "Keras 3 has no `keras.backend.switch`, so this raises AttributeError."
     if version is None:

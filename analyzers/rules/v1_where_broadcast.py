@@ -15,7 +15,11 @@ RULE = Rule(
         TF2's `tf.where`, which TF1 calls `where_v2`, does broadcast.
     """,
     advice="Use `where_v2`, or fill the scalar to the other arm's shape.",
-    errors=("Shapes must be equal rank, but are", "'then' and 'else' must have the same size"),
+    errors=(
+        "Shapes must be equal rank, but are",
+        "'then' and 'else' must have the same size",
+        "of type Select must have the same size and shape",
+    ),
     bad="""
         x = tf.constant([1.0, -1.0])
         assert list(tf.compat.v1.where(x > 0, x, 0.0)) == [1, 0]

@@ -13,9 +13,11 @@ each_rule = pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.n
 
 @each_rule
 def test_only_the_bad_example_is_reported(rule):
-    bad = lint_files({"example.py": rule.bad}, select=[rule.code])
+    target = (2,) if "--tensorflow-version 2" in rule.explanation else None
+    options = {"select": [rule.code], "tensorflow_version": target}
+    bad = lint_files({"example.py": rule.bad}, **options)
     assert [finding.code for finding in bad] == [rule.code]
-    assert lint_files({"example.py": rule.good}, select=[rule.code]) == []
+    assert lint_files({"example.py": rule.good}, **options) == []
 
 
 @each_rule

@@ -165,8 +165,6 @@ def test_tensorflow_is_not_imported(models):
 @pytest.mark.parametrize(("code", "name"), RULES.items())
 def test_rules_go_by_their_own_names(code, name):
     names = {rule.code: rule.name for rule in all_rules()}
-    if code not in names:
-        pytest.xfail(f"there is no rule {code}")
     assert names[code] == name
 
 
