@@ -21,6 +21,8 @@ IN_V1 = {
         for name in (
             "eig",
             "eigvals",
+            "experimental.numpy.moveaxis",
+            "experimental.numpy.swapaxes",
             "get_current_name_scope",
             "inside_function",
             "random.set_seed",
