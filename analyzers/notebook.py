@@ -97,7 +97,7 @@ def _code_cells(data: bytes) -> dict[int, str]:
             f"the notebook is not valid JSON ({error}); repair or restore it"
         ) from None
     try:
-        if (version := str(document.get("nbformat", 4))) != "4":
+        if (version := document.get("nbformat", 4)) not in (4, "4"):
             raise SourceError(
                 f"notebook format {version} is not read; convert it to format 4"
                 " with `jupyter nbconvert --to notebook`"

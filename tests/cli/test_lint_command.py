@@ -156,3 +156,14 @@ def test_version_and_completion(tmp_path, monkeypatch):
     monkeypatch.setenv("COMP_WORDS", "ctlflow lint --output-format sa")
     monkeypatch.setenv("COMP_CWORD", "3")
     assert ctlflow(cwd=tmp_path).stdout.split() == ["sarif"]
+
+
+def test_an_internal_error_is_one_line_unless_a_traceback_is_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("ctlflow.cli.report.summary", lambda outcome: 1 / 0)
+    monkeypatch.delenv("CTLFLOW_TRACEBACK", raising=False)
+    result = ctlflow("lint", cwd=tmp_path)
+    assert (result.status, result.stderr.count("\n")) == (2, 1)
+    assert "internal error, ZeroDivisionError" in result.stderr
+    monkeypatch.setenv("CTLFLOW_TRACEBACK", "1")
+    with pytest.raises(ZeroDivisionError):
+        ctlflow("lint", cwd=tmp_path)

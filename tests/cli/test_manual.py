@@ -8,7 +8,7 @@ import pytest
 import yaml
 from ctlflow.cli.settings import READERS
 from support.command_line import ctlflow, notebook, write_files
-from support.faults import LOOP, LOOP_CODE, WARNING
+from support.faults import DROPPED_WRITE, LOOP, LOOP_CODE, WARNING
 
 ROOT = Path(__file__).parents[2]
 
@@ -74,6 +74,8 @@ def test_the_hooks(project):
     lint, fix = hooks[repository["hooks"][0]["id"]]["entry"], hooks["ctlflow-fix"]["entry"]
     write_files(project, {"pyproject.toml": "[tool.ctlflow]\nexclude = ['tests']"})
     assert run(f"{lint} tests/a.py", project).status == 0
-    for name in ("model.py", "n.ipynb"):
+    files = {"model.py": DROPPED_WRITE, "n.ipynb": notebook("!ls", DROPPED_WRITE)}
+    write_files(project, files)
+    for name in files:
         statuses = [run(f"{entry} {name}", project).status for entry in (lint, fix, lint)]
         assert statuses == [1, 0, 0]

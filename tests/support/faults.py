@@ -23,3 +23,15 @@ def show(x):
     print(x)
     return x * 2
 """
+
+DROPPED_WRITE = """\
+import tensorflow as tf
+
+
+@tf.function
+def squares(n):
+    out = tf.TensorArray(tf.int32, size=n)
+    for i in tf.range(n):
+        out.write(i, i * i)
+    return out.stack()
+"""
