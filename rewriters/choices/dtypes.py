@@ -21,27 +21,13 @@ from .ranks import ELEMENTWISE
 from .site import Site
 from .sorts import is_number, may_be_tensor
 
-_LIKE_FIRST = frozenset(
-    [
-        "index",
-        "element",
-        "reshape",
-        "expand_dims",
-        "squeeze",
-        "transpose",
-        "gather",
-        "norm",
-        "boolean_mask",
-        "argument",
-        "parameter",
-        "assign",
-        "carried",
-        "loop-result",
-    ]
-)
+_LIKE_FIRST = {
+    *("index", "element", "reshape", "expand_dims", "squeeze", "transpose", "gather", "norm"),
+    *("boolean_mask", "argument", "parameter", "assign", "carried", "loop-result"),
+}
 _LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "concat", "stack", "range"})
 _SETS_DTYPE = frozenset(
-    [
+    {
         "cast",
         "to_float",
         "constant",
@@ -53,7 +39,7 @@ _SETS_DTYPE = frozenset(
         "size",
         "tf.placeholder",
         "variable",
-    ]
+    }
 )
 
 
@@ -253,8 +239,9 @@ def meetings(site: Site, nodes: Sequence[ast.AST]) -> Meetings:
     return found
 
 
-def reads_after(frame: Frame, name: str, statement: ast.AST) -> list[ast.AST]:
-    row = getattr(statement, "end_lineno", 0)
+def reads_after(frame: Frame, name: str, statement: ast.AST, inside: bool = False) -> list[ast.AST]:
+    """With `inside`, also those in the later lines of `statement` itself."""
+    row = getattr(statement, "lineno" if inside else "end_lineno", 0)
     reads = (use for use in uses(body_of(frame.syntax)) if use.name == name and use.kind != "write")
     return [use.node for use in reads if getattr(use.node, "lineno", 0) > row]
 

@@ -28,26 +28,11 @@ _GRAPH_UPDATES = (
     *("assign", "scatter_", "update_state", "reset_state", "apply_gradients", "minimize"),
     "set_shape",
 )
-_PYTHON_UPDATES = frozenset(
-    [
-        "append",
-        "extend",
-        "insert",
-        "pop",
-        "popleft",
-        "remove",
-        "clear",
-        "add",
-        "update",
-        "setdefault",
-        "add_loss",
-        "add_metric",
-        "add_update",
-        "add_weight",
-        "add_variable",
-        "watch",
-    ]
-)
+_PYTHON_UPDATES = {
+    *("append", "extend", "insert", "pop", "popleft", "remove", "clear", "add", "update"),
+    *("setdefault", "add_loss", "add_metric", "add_update", "add_weight", "add_variable"),
+    "watch",
+}
 
 
 def require_movable(site: Site, code: Sequence[ast.AST], place: str = "a branch") -> None:

@@ -34,6 +34,8 @@ class Site:
         self.frames = [fault.frame]
         """Where `value` looks: also in the functions whose bodies are taken in."""
         self.assumed: dict[ast.AST, Value] = {}
+        self.moved: set[ast.stmt] = set()
+        """Earlier statements that the rewrite has taken in."""
         self.readings: set[Reading] = set()
         self.changes: set[Change] = set()
         self._cautions: list[str] = []

@@ -1,0 +1,262 @@
+"""The text of an arm of `where`, which is computed for every element, chosen or not.
+
+Zero times an infinite slope is NaN. So each op that may have one gets a harmless operand at the
+elements that do not choose its arm.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from ...analyzers.model.gradients import hazards_in, shields
+from ...analyzers.model.merging import dtype_of, is_float
+from ...analyzers.model.syntax import brief
+from ...analyzers.model.values import Tensor, Unknown, Value, is_variable
+from ..names import Comprehension, names_read, own_nodes, uses
+from ..planning import Decline
+from ..precedence import BIT_AND, bracketed
+from .assignments import updated
+from .conditions import negated
+from .earlier import earlier_line
+from .hazards import RAISING, hazard, is_harmless, operation
+from .lines import Lines
+from .ranks import ELEMENTWISE, extra_axes, has_many_elements, keeps_rows, with_axes
+from .site import Site
+from .sorts import may_be_tensor
+
+_USES_ONLY_SHAPE = {
+    *("zeros_like", "ones_like", "zeros", "ones", "fill", "shape", "size", "constant"),
+}
+_BY_ELEMENT = ELEMENTWISE | {"max", "min", "float", "int", "gather"}
+_IN_HELPERS = _BY_ELEMENT | _USES_ONLY_SHAPE | {"either", "cond", "parameter", "attribute"}
+_TESTS_FOR_NAN = ("is_nan", "is_inf", "is_finite")
+
+
+class Step(NamedTuple):
+    """One condition on the way to an arm."""
+
+    text: str
+    value: Value
+    chosen: bool
+    """What the condition is where the arm is chosen."""
+    by_rows: bool = True
+    """If it has fewer axes than the arm, they are the first ones."""
+
+
+Path = tuple[Step, ...]
+
+
+class Place(NamedTuple):
+    path: Path
+    names: Mapping[str, Callable[[], str]]
+    """Gives the text for each name that the arm has set so far."""
+    level: Value | None = None
+    """The result of the run of element-wise ops that this place lies in."""
+
+
+class Arms:
+    def __init__(self, site: Site, lines: Lines, *, is_new: bool = True) -> None:
+        """`is_new` says that until now an arm ran only where it was chosen."""
+        self.site, self.lines, self.is_new = site, lines, is_new
+        self.guards = 0
+        self.nested: Callable[[ast.AST, Place], str | None] = lambda node, place: None
+        """Gives the text of an inner expression that is to be treated specially."""
+
+    def text(self, node: ast.expr | ast.AugAssign, place: Place) -> str:
+        site = self.site
+        place = place._replace(level=place.level or site.value(node))
+        if (special := self.nested(node, place)) is not None:
+            return special
+        if isinstance(node, ast.Name):
+            return self._name(node, place)
+        if isinstance(node, ast.Lambda | Comprehension | ast.JoinedStr):
+            return self.renamed(node, self._beneath_mixing(node, place))
+        helper = site.frames_below(node) if isinstance(node, ast.Call) else []
+        inner = place if helper and self._works_by_element(node) else self._inside(node, place)
+        swaps = {child: self.text(child, inner) for child in children(node)}
+        if helper:
+            self._guard_arguments(node, swaps, inner)
+        else:
+            self._guard_operand(node, swaps, place)
+        if isinstance(node, ast.AugAssign):
+            return updated(site, node, dict(swaps.items()))
+        return site.text(node, {c: text for c, text in swaps.items() if text != site.text(c)})
+
+    def renamed(self, node: ast.expr, place: Place) -> str:
+        return self.site.text(node, self.renaming(node, place))
+
+    def renaming(self, node: ast.expr, place: Place) -> dict[ast.AST, str]:
+        """Swaps for the names that the arm has set."""
+        return {use.node: place.names[use.name]() for use in uses(node) if use.name in place.names}
+
+    def in_condition(self, node: ast.expr, place: Place) -> dict[ast.AST, str]:
+        """Swaps for an inner condition. It has no gradient, but it must not raise."""
+        swaps = self.renaming(node, place)
+        for inner in own_nodes(node):
+            if isinstance(inner, ast.expr) and operation(self.site, inner)[0] in RAISING:
+                swaps[inner] = self.text(inner, place._replace(level=None))
+        return swaps
+
+    def _name(self, node: ast.Name, place: Place) -> str:
+        if node.id in place.names:
+            return place.names[node.id]()
+        value = self.site.value(node)
+        if not may_be_tensor(value):
+            return node.id
+        found = [*hazards_in(value, xla=True)]
+        if any(shields(step.value, step.chosen, each) for step in place.path for each in found):
+            return self._from_earlier_line(node, place)
+        is_operand = value is not place.level
+        if is_operand and self.is_new and any(_may_be_nan(value, step) for step in place.path):
+            return self._guarded(node.id, value, 1, place)
+        return node.id
+
+    def _from_earlier_line(self, node: ast.Name, place: Place) -> str:
+        line = earlier_line(self.site, node)
+        if line.is_moved:
+            self.site.fix.delete(line.statement)
+            self.site.moved.add(line.statement)
+        text = self.text(line.value, place._replace(names={}))
+        if line.is_moved:
+            return self.lines.keep(text, node.id, has_own_name=True)
+        return self.lines.define(text, f"safe_{node.id}")
+
+    def _inside(self, node: ast.AST, place: Place) -> Place:
+        """The place of the operands of `node`."""
+        site = self.site
+        value = site.value(node)
+        op, operands = operation(site, node)
+        if op in _USES_ONLY_SHAPE or isinstance(node, ast.Attribute):
+            return place._replace(path=())
+        is_op = isinstance(node, ast.Call | ast.Subscript) or op == "matmul"
+        if not is_op or op in _BY_ELEMENT or not place.path:
+            return place
+        if not isinstance(value, Tensor) and not may_be_tensor(value):
+            if isinstance(value, Unknown) and isinstance(node, ast.Call) and not site.callee(node):
+                site.caution(f"`{brief(node.func)}` is now called whatever the condition is")
+            return place._replace(path=())
+        source = site.value(
+            node.value if isinstance(node, ast.Subscript) else (operands or [node])[0]
+        )
+        if value.op == "index" and (source.op == "shape" or not has_many_elements(source)):
+            if not keeps_rows(value):
+                return place._replace(path=())
+        if self.is_new and value.node is node and self._keeps_elements_apart(value, source, place):
+            return place._replace(level=source)
+        return self._beneath_mixing(node, place)
+
+    def _keeps_elements_apart(self, value: Value, source: Value, place: Place) -> bool:
+        """Whether an op works along axes that the conditions do not have."""
+        steps = [step for step in place.path if has_many_elements(step.value)]
+        if not steps:
+            return value.op not in ("call", "") and isinstance(value, Tensor) and not value.nest
+        if not keeps_rows(value) and value.op != "matmul":
+            return False
+        adds_axes = (extra_axes(source, [value]) or 0) > 0
+        return adds_axes or all((extra_axes(step.value, [source]) or 0) > 0 for step in steps)
+
+    def _beneath_mixing(self, node: ast.AST, place: Place) -> Place:
+        """A harmless operand would change the other elements, so there are none from here on."""
+        if self.is_new and place.path:
+            if self.guards and not place.names.keys().isdisjoint(names_read(node)):
+                raise Decline(f"`{brief(node)}` may not work element by element")
+            self.site.caution(
+                f"`{brief(node)}` is now computed from all elements, chosen or not; "
+                "check that it has no effects and gives no NaN"
+            )
+        return place._replace(path=())
+
+    def _guard_operand(self, node: ast.AST, swaps: dict[ast.expr, str], place: Place) -> None:
+        op, operands = operation(self.site, node)
+        if found := hazard(op, [self.site.value(operand) for operand in operands]):
+            operand = operands[found[0]]
+            if not is_harmless(self.site, op, operand):
+                value = self.site.value(operand)
+                level = value if op == "gather" else place.level
+                swaps[operand] = self._guarded(
+                    swaps[operand], value, found[1], place._replace(level=level), op
+                )
+
+    def _helper_values(self, call: ast.AST) -> list[Value]:
+        frames = self.site.frames_below(call)
+        made = (v for frame in frames for v in frame.values.values() if v.frame in frames)
+        return [value for value in dict.fromkeys(made) if may_be_tensor(value)]
+
+    def _works_by_element(self, call: ast.AST) -> bool:
+        return all(value.op in _IN_HELPERS for value in self._helper_values(call))
+
+    def _guard_arguments(self, call: ast.AST, swaps: dict[ast.expr, str], place: Place) -> None:
+        """Guard what goes into a helper, which its other callers need as it is."""
+        site = self.site
+        values = self._helper_values(call)
+        found = [(v, *each) for v in values if (each := hazard(v.op, v.inputs))]
+        if not found or not place.path:
+            return
+        arguments = [a for a in operation(site, call)[1] if may_be_tensor(site.value(a))]
+        wanted = {(value.inputs[position], harmless) for value, position, harmless in found}
+        by_operand = dict(wanted)
+        if len(by_operand) == len(wanted) and by_operand.keys() <= {*map(site.value, arguments)}:
+            for argument in arguments:
+                if (value := site.value(argument)) in by_operand:
+                    swaps[argument] = self._guarded(
+                        swaps[argument], value, by_operand[value], place
+                    )
+            return
+        # No constant is known to suit the helper. `where` stops a NaN on its way back instead.
+        made = {*values, *map(site.value, arguments)}
+        others = [p for v in values for p in v.inputs if p not in made and may_be_tensor(p)]
+        if any(is_variable(v) or v.op != "constant" for v in others) or any(
+            value.op in RAISING and not is_float(dtype_of(value)) for value, _, _ in found
+        ):
+            site.caution(f"`{brief(call)}` may still fail, or give NaN, where it is not chosen")
+        for argument in arguments:
+            text = self.lines.define(swaps[argument], "argument")
+            stopped = site.call("stop_gradient", text)
+            swaps[argument] = self._select(text, stopped, stopped, place)
+
+    def _guarded(self, text: str, value: Value, harmless: int, place: Place, op: str = "") -> str:
+        site = self.site
+        may_be_int = op in ("divide", "pow", "", *RAISING) and not is_float(dtype_of(value))
+        number = str(harmless if may_be_int else float(harmless))
+        filled = number if site.on_keras else None
+        is_first = len(place.path) == 1 and not place.path[0].chosen
+        if is_first and self.lines.is_name(text) and harmless < 2 and not site.on_keras:
+            filled = site.call(("zeros_like", "ones_like")[harmless], text)
+        return self._select(text, number, filled, place)
+
+    def _select(self, text: str, second: str, first: str | None, place: Place) -> str:
+        """`text` where the arm is chosen. The rest is `second`, or `first` as a first arm."""
+        site = self.site
+        steps = []
+        for step in place.path:
+            extra = extra_axes(step.value, [place.level or step.value])
+            if not self.is_new or extra is None or extra >= 0 or place.level is None:
+                count = (extra or 0) if step.by_rows and has_many_elements(step.value) else 0
+                steps.append((with_axes(site, step.text, count), step.chosen))
+        if not steps:
+            return text
+        self.guards += 1
+        site.changes.add("finite-gradient")
+        if len(steps) == 1 and not steps[0][1] and first:
+            guarded = site.call("where", steps[0][0], first, text)
+        else:
+            tests = [test if chosen else negated(site, test) for test, chosen in steps]
+            joined = " & ".join(bracketed(test, BIT_AND) for test in tests)
+            guarded = site.call("where", joined, text, second)
+        is_plain = re.fullmatch(r"[a-z]\w*", text)
+        return self.lines.define(guarded, f"safe_{text if is_plain else 'operand'}")
+
+
+def children(node: ast.AST) -> list[ast.expr]:
+    children = (c.value if isinstance(c, ast.keyword) else c for c in ast.iter_child_nodes(node))
+    return [child for child in children if isinstance(child, ast.expr)]
+
+
+def _may_be_nan(value: Value, step: Step) -> bool:
+    """Whether `value` stems from something that the condition tests for NaN or infinity."""
+    tests = (v for v in step.value.history() if v.op in _TESTS_FOR_NAN and v.inputs)
+    suspects: Sequence[Value] = [test.inputs[0] for test in tests]
+    return bool(suspects) and any(source in suspects for source in value.history())

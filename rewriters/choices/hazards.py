@@ -1,0 +1,73 @@
+"""The operands for which an op gives NaN, an infinite slope or an error, and harmless values."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from ...analyzers.model.operators import OPERATORS
+from ...analyzers.model.values import Value, constant
+from ..names import local_names
+from .site import Site
+from .sorts import may_be_tensor
+
+# By op: the position of the operand, and a value at which the op and its slope are finite.
+_HARMLESS = {
+    **dict.fromkeys(("log", "log2", "log10", "log1p", "sqrt", "rsqrt", "lgamma"), (0, 1)),
+    **dict.fromkeys(("divide", "floordiv", "floormod", "xlogy", "xdivy", "atan2"), (1, 1)),
+    **dict.fromkeys(("exp", "expm1", "sinh", "cosh", "asin", "acos", "atanh"), (0, 0)),
+    **{"reciprocal": (0, 1), "pow": (0, 1), "acosh": (0, 2), "gather": (1, 0)},
+}
+RAISING = frozenset({"floordiv", "floormod", "gather"})
+"""These fail on a bad integer operand, with no gradient needed."""
+
+
+def operation(site: Site, node: ast.AST) -> tuple[str, Sequence[ast.expr]]:
+    """The op of an operator or a library call, and its operands."""
+    match node:
+        case ast.BinOp(left=left, right=right) | ast.AugAssign(target=left, value=right):
+            return OPERATORS[type(node.op)][0], [left, right]
+        case ast.Call():
+            op = site.op(node) or site.callee(node)
+            return op, [*node.args, *(keyword.value for keyword in node.keywords)]
+    return "", []
+
+
+def hazard(op: str, operands: Sequence[Value]) -> tuple[int, int] | None:
+    """The position of the tensor that `op` may choke on, and a harmless value for it."""
+    position, harmless = _HARMLESS.get(op, (len(operands), 0))
+    if op == "pow" and len(operands) > 1:
+        power = constant(operands[1])
+        if isinstance(power, int | float) and power >= 0 and power == int(power):
+            return None
+        if not may_be_tensor(operands[0]):
+            position, harmless = 1, 0
+    is_tensor = position < len(operands) and may_be_tensor(operands[position])
+    return (position, harmless) if is_tensor else None
+
+
+def is_harmless(site: Site, op: str, operand: ast.expr) -> bool:
+    """Whether the form of `operand` rules out the values that hurt `op`."""
+    if op in ("exp", "expm1"):
+        return _sign(site, operand) == "<="
+    return _HARMLESS[op][1] == 1 and _sign(site, operand) == ">"
+
+
+def _sign(site: Site, node: ast.expr) -> str | None:
+    """How `node` surely compares with zero: ">", ">=" or "<="."""
+    is_global = isinstance(node, ast.Name) and node.id not in local_names(site.frame.syntax)
+    number = constant(site.value(node)) if is_global or isinstance(node, ast.Constant) else None
+    if isinstance(number, int | float):
+        return ">" if number > 0 else None
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return "<=" if _sign(site, node.operand) in (">", ">=") else None
+    op, operands = operation(site, node)
+    second = getattr(operands[1], "value", None) if operands[1:] else None
+    if op in ("square", "abs", "exp", "relu", "sigmoid") or (op == "pow" and second == 2):
+        return ">="
+    signs = {_sign(site, operand) for operand in operands[:2]}
+    if (op == "add" and signs <= {">", ">="}) or op == "maximum":
+        return ">" if ">" in signs else ">=" if ">=" in signs else None
+    if op == "minimum" and second == 0:
+        return "<="
+    return _sign(site, operands[1]) if op == "clip_by_value" and second else None

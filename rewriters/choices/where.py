@@ -1,0 +1,390 @@
+"""An `if`, a conditional expression or a `cond` that is meant element by element -> `tf.where`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from ...analyzers.model.syntax import brief
+from ...analyzers.model.values import Array, Dict, Items, Py, Tensor, Unknown, Value
+from ..builder import fill
+from ..liveness import is_bound_before
+from ..names import names_read, parameters
+from ..planning import Decline
+from ..selections import is_always_evaluated
+from .arms import Arms, Place, Step
+from .assignments import assigned_pairs
+from .conditions import Test, is_repeatable, predicate, split_test, tested_values
+from .dtypes import Like, like_for_choice, meetings, reads_after
+from .lines import Lines, name_for
+from .movable import has_graph_effect, require_movable
+from .pairs import Term, where
+from .paths import Block, arms_of, outputs_of, returns_in, take_in, values_before
+from .ranks import extra_axes, has_many_elements, picks_rows, with_axes
+from .site import Site
+from .sorts import alternatives, is_number, may_be_tensor
+
+_RESULT = "the result"
+
+
+class _Fork(NamedTuple):
+    """A choice. With no `step`, the flags of `test` alone make it."""
+
+    test: Test
+    step: Step | None
+    if_true: _Tree
+    if_false: _Tree
+
+
+class _Display(NamedTuple):
+    brackets: str
+    parts: Sequence[_Tree]
+
+
+_Tree = Term | _Fork | _Display
+_Names = dict[str, _Tree]
+
+
+def rewrite_as_where(site: Site, node: ast.If | ast.expr) -> None:
+    """Make the edits for an `if`, a conditional expression or a call of `cond`."""
+    if isinstance(node, ast.If):
+        _rewrite_statement(site, node)
+        return
+    site.statement, site.extent = site.syntax.statement_of(node), [node]
+    writer = _Writer(site, has_room=is_always_evaluated(site.syntax, node))
+    text = writer.text(writer.tree(node, {}, ()), [node])
+    statements, (text,) = writer.lines.resolve([text])
+    if statements:
+        site.fix.insert_before(site.statement, "\n".join(statements))
+    site.fix.replace(node, text)
+
+
+def _rewrite_statement(site: Site, node: ast.If) -> None:
+    run, tail = take_in(site, node)
+    writer = _Writer(site, has_room=True)
+    writer.require_no_effects([*node.body, *node.orelse, *tail])
+    if returns := returns_in(node):
+        text = writer.text(writer.run([node, *tail], {}, ())[_RESULT], [returns[0].value or node])
+        statements, (text,) = writer.lines.resolve([text])
+        site.fix.replace_statements(run, "\n".join([*statements, f"return {_bare(text)}"]))
+        return
+    outputs = outputs_of(site, node)
+    if not outputs:
+        raise Decline("the branches set nothing that is read later")
+    test = split_test(site, node.test)
+    if test.flags and test.is_and and not node.orelse:
+        writer.settled = node.test
+    names = writer.run([node], {}, ())
+    texts = [writer.text(names[name], reads_after(site.frame, name, node)) for name in outputs]
+    statements, texts = writer.lines.resolve(texts)
+    text = "\n".join([*statements, *_assignments(outputs, texts)])
+    if writer.settled:
+        text = fill("if {flags}:\n    {text}", flags=test.flag_text(site), text=text)
+    site.fix.replace_statements(run, text)
+
+
+def _assignments(names: Sequence[str], texts: Sequence[str]) -> list[str]:
+    """One statement for each name, in an order in which each text still sees the old values."""
+    waiting = dict(zip(names, texts, strict=True))
+    statements = []
+    while waiting:
+        reads = {name: names_read(ast.parse(text)) for name, text in waiting.items()}
+        free = (n for n in waiting if all(n not in reads[other] for other in reads if other != n))
+        if (name := next(free, None)) is None:
+            return [*statements, f"{', '.join(waiting)} = ({', '.join(waiting.values())})"]
+        statements.append(f"{name} = {waiting.pop(name)}")
+    return statements
+
+
+def _bare(text: str) -> str:
+    is_short_tuple = isinstance(ast.parse(text, mode="eval").body, ast.Tuple) and len(text) < 70
+    return text[1:-1] if is_short_tuple else text
+
+
+class _Writer:
+    """Runs the arms on source text, and gathers the choices for each name in a tree."""
+
+    def __init__(self, site: Site, *, has_room: bool) -> None:
+        self.site = site
+        self.lines = Lines(site, has_room=has_room)
+        self.arms = Arms(site, self.lines)
+        self.arms.nested = self._nested
+        self.settled: ast.expr | None = None
+        """A test whose flags stay in a Python `if` around the result."""
+        self._kept: dict[int, tuple[_Tree, str]] = {}
+        self._names: _Names = {}
+
+    def require_no_effects(self, code: Sequence[ast.AST]) -> None:
+        if has_graph_effect(self.site, code):
+            raise Decline(
+                "a branch has an effect, which cannot happen for some elements only; "
+                "you may mean `tf.reduce_any` or `tf.reduce_all`"
+            )
+        require_movable(self.site, code)
+
+    def run(self, block: Block, names: _Names, path: tuple[Step, ...]) -> _Names:
+        names = dict(names)
+        for index, statement in enumerate(block):
+            if isinstance(statement, ast.Return) and statement.value:
+                return {_RESULT: self.tree(statement.value, names, path)}
+            if isinstance(statement, ast.If):
+                tail = block[index + 1 :] if returns_in(statement) else ()
+                arms = [partial(self.run, arm, names) for arm in arms_of(statement, tail)]
+                names = self._fork(statement.test, arms, names, path)
+                if returns_in(statement):
+                    return names
+            elif (pairs := assigned_pairs(statement)) is not None:
+                names |= {name: self.tree(value, names, path) for name, value in pairs}
+            else:
+                raise Decline(f"`{brief(statement)}` has no meaning element by element")
+        return names
+
+    def tree(self, node: ast.expr | ast.AugAssign, names: _Names, path: tuple[Step, ...]) -> _Tree:
+        if choice := self._choice(node):
+            test, *bodies = choice
+            self.require_no_effects([part for body in bodies for part in body])
+            arms = [partial(self.run, body, names) for body in bodies]
+            return self._fork(test, arms, names, path)[_RESULT]
+        if isinstance(node, ast.Tuple | ast.List) and len(node.elts) > 1:
+            parts = [self.tree(part, names, path) for part in node.elts]
+            return _Display("()" if isinstance(node, ast.Tuple) else "[]", parts)
+        if isinstance(node, ast.Name) and isinstance(names.get(node.id), _Display):
+            return names[node.id]
+        text = self.arms.text(node, self._place(names, path))
+        return self._term(text, alternatives(self.site.value(node)), node, names)
+
+    def _term(self, text: str, values: Sequence[Value], node: ast.AST, names: _Names) -> Term:
+        was_chosen = any(isinstance(names.get(name), _Fork) for name in names_read(node))
+        is_tensor = was_chosen or all(map(may_be_tensor, values))
+        return Term(text, values, is_tensor, self.lines.is_name(text))
+
+    def _choice(self, node: ast.AST) -> tuple[ast.expr, Block, Block] | None:
+        """The test of a choice that is an expression, and each arm as a block that returns."""
+        site = self.site
+        if isinstance(node, ast.IfExp) and tested_values(site, node.test):
+            return node.test, [ast.Return(node.body)], [ast.Return(node.orelse)]
+        if site.callee(node) not in ("tf.cond", "keras.ops.cond") or not isinstance(node, ast.Call):
+            return None
+        test, *functions = cond_arguments(node)
+        return test, *(self._body(node, function) for function in functions)  # type: ignore
+
+    def _body(self, call: ast.Call, function: ast.expr) -> Block:
+        site = self.site
+        syntax = getattr(site.value(function), "syntax", None)
+        is_near = isinstance(syntax, ast.Lambda | ast.FunctionDef) and (
+            syntax is function or site.syntax.scope_of(syntax) is site.frame.syntax
+        )
+        if not is_near or parameters(syntax) or getattr(syntax, "decorator_list", None):  # type: ignore
+            raise Decline(f"`{brief(function)}` is no plain function defined beside the call")
+        site.frames += [frame for frame in site.frames_below(call) if frame.syntax is syntax]
+        if isinstance(syntax, ast.Lambda):
+            return [ast.Return(syntax.body)]
+        assert isinstance(syntax, ast.FunctionDef)
+        if len(reads_after(site.frame, syntax.name, syntax)) == 1:
+            site.fix.delete(syntax)
+        return syntax.body
+
+    def _place(self, names: _Names, path: tuple[Step, ...]) -> Place:
+        self._names = names
+        return Place(path, {name: partial(self._kept_as, name, names[name]) for name in names})
+
+    def _nested(self, node: ast.AST, place: Place) -> str | None:
+        if isinstance(node, ast.IfExp | ast.Call) and place.path:
+            is_choice = isinstance(node, ast.IfExp) and tested_values(self.site, node.test)
+            if is_choice or self.site.callee(node) in ("tf.cond", "keras.ops.cond"):
+                names = self._names
+                text = self.text(self.tree(node, names, place.path), [node])
+                self._names = names
+                return text
+        return None
+
+    def _kept_as(self, name: str, tree: _Tree) -> str:
+        """The name under which later statements of an arm find what it has computed."""
+        if id(tree) not in self._kept:
+            site = self.site
+            text = self.text(tree, reads_after(site.frame, name, site.statement, inside=True))
+            is_free = not self.lines.binds(name) and is_unused(site, name)
+            token = (
+                text if text.isidentifier() else self.lines.keep(text, name, has_own_name=is_free)
+            )
+            self._kept[id(tree)] = tree, token
+        return self._kept[id(tree)][1]
+
+    def _fork(
+        self, node: ast.expr, arms: Sequence[partial[_Names]], names: _Names, path: tuple[Step, ...]
+    ) -> _Names:
+        site = self.site
+        is_python = not tested_values(site, node)
+        test = Test([node], [], True) if is_python else split_test(site, node)
+        if node is self.settled:
+            test = test._replace(flags=[])
+        if not names.keys().isdisjoint(names_read(test.flags)):
+            raise Decline(f"`{brief(node)}` tests a name that the branch has set")
+        has_room = self.lines.has_room
+        step = None
+        if test.flags:
+            # Nothing that the flags keep from running may move above them.
+            self.lines.has_room = False
+        if not is_python:
+            text = predicate(site, test, self.arms.in_condition(node, self._place(names, path)))
+            token = self.lines.define(text, name_for(node), is_repeatable=is_repeatable(site, node))
+            step = Step(token, _condition_value(site, node), True)
+        paths = [(*path, step._replace(chosen=way)) if step else path for way in (True, False)]
+        if test.flags and step:
+            # An arm that the flags can choose by themselves does not depend on the tensor then.
+            paths[test.is_and] = path
+        first, second = (arm(way) for arm, way in zip(arms, paths, strict=True))
+        self.lines.has_room = has_room
+        if (_RESULT in first) != (_RESULT in second):
+            raise Decline("one branch returns a value and the other none")
+        merged: _Names = {}
+        for name in {**first, **second}:
+            trees = [arm.get(name) or self._before(name) for arm in (first, second)]
+            if trees[0] and trees[1]:
+                merged[name] = _joined(test, step, trees[0], trees[1])
+        return merged
+
+    def _before(self, name: str) -> Term | None:
+        site = self.site
+        if not is_bound_before(site.syntax, name, site.statement):
+            return None
+        values = values_before(site, name, site.statement)
+        return Term(name, values, all(map(may_be_tensor, values)), True)
+
+    def text(self, tree: _Tree, used_at: Sequence[ast.AST]) -> str:
+        if isinstance(tree, _Display):
+            parts = ", ".join(self.text(part, []) for part in tree.parts)
+            return tree.brackets[0] + parts + tree.brackets[1]
+        if isinstance(tree, Term):
+            return tree.text
+        values = [value for leaf in _leaves(tree) for value in leaf.values]
+        for value in values:
+            is_plain = isinstance(value, Py) and value.kind not in ("NoneType", "str", "bytes")
+            if not is_plain and not isinstance(value, Tensor | Unknown):
+                sort = (
+                    "list or dict" if isinstance(value, Items | Dict | Array) else "Python object"
+                )
+                raise Decline(f"a branch gives a {sort}, which cannot be chosen element by element")
+        met = meetings(self.site, used_at).tensors
+        like = like_for_choice(self.site, values, met)
+        conditions = [fork.step.value for fork in _forks(tree) if fork.step]
+        return self._chosen(tree, like, _Shapes(self.site, values, conditions, met)).text
+
+    def _chosen(self, tree: _Tree, like: Like | None, shapes: _Shapes) -> Term:
+        site = self.site
+        if id(tree) in self._kept:
+            values = [value for leaf in _leaves(tree) for value in leaf.values]
+            is_tensor = not isinstance(tree, Term) or tree.is_tensor
+            return Term(self._kept[id(tree)][1], values, is_tensor, True)
+        if not isinstance(tree, _Fork):
+            assert isinstance(tree, Term)
+            return tree
+        first, second = (self._chosen(arm, like, shapes) for arm in (tree.if_true, tree.if_false))
+        text = first.text
+        if tree.step:
+            condition = with_axes(site, tree.step.text, shapes.missing_axes(tree.step.value))
+            text = where(site, condition, first, second, like)
+        text = tree.test.around(site, text, first.text, second.text)
+        always = first.is_tensor and second.is_tensor
+        return Term(text, [*first.values, *second.values], always or not tree.test.flags)
+
+
+class _Shapes:
+    """Lines the conditions of one choice up with its arms."""
+
+    def __init__(
+        self, site: Site, arms: Sequence[Value], conditions: Sequence[Value], met: Sequence[Value]
+    ) -> None:
+        self.site, self.conditions, self.met = site, conditions, met
+        self.tensors = [arm for arm in arms if not is_number(arm) and not isinstance(arm, Py)]
+        self.missing_axes = cache(self._missing_axes)
+
+    def _missing_axes(self, condition: Value) -> int:
+        site = self.site
+        if not has_many_elements(condition):
+            if any(map(has_many_elements, self.conditions)) or self._have_one_rank():
+                return 0
+            site.caution("check that both branches give one shape")
+            return 0
+        arms = self.tensors or self.met[:1]
+        count = extra_axes(condition, arms)
+        if count is None and any(map(may_be_tensor, arms)):
+            site.caution("check that the condition has the rank of the values that it picks from")
+        elif self.tensors and all(getattr(arm, "rank", None) == 0 for arm in self.tensors):
+            site.caution("the branches give scalars; you may mean `tf.reduce_any` or `reduce_all`")
+        elif self.tensors and (extra_axes(condition, self.met) or 0) > max(count or 0, 0):
+            site.caution("the result has fewer axes than what it meets later; check their order")
+        others = [other for other in self.conditions if other is not condition]
+        count = max(count or 0, extra_axes(condition, others) or 0)
+        if count <= 0:
+            return 0
+        by_rows = picks_rows(condition, [*arms, *others])
+        lower = [arm for arm in self.tensors if 0 <= (extra_axes(condition, [arm]) or 0) < count]
+        if by_rows is None or (by_rows and any(map(has_many_elements, lower))):
+            site.caution("the condition has fewer axes than the values; check that it picks rows")
+        if by_rows is False and site.changes >= {"finite-gradient"}:
+            raise Decline("the condition picks columns, and a branch needs a guard")
+        return 0 if by_rows is False else count
+
+    def _have_one_rank(self) -> bool:
+        return all(extra_axes(self.tensors[0], [other]) == 0 for other in self.tensors[1:])
+
+
+def cond_arguments(call: ast.Call) -> list[ast.expr]:
+    """The predicate and both functions."""
+    named = {keyword.arg: keyword.value for keyword in call.keywords}
+    wanted = ("pred", "true_fn", "false_fn")[len(call.args) :]
+    found = [*call.args[:3], *(named[name] for name in wanted if name in named)]
+    if len(found) != 3 or any(isinstance(argument, ast.Starred) for argument in found):
+        raise Decline("the arguments of `cond` are not written out")
+    return found
+
+
+def is_unused(site: Site, name: str) -> bool:
+    """Whether `name` means nothing outside the code that is rewritten."""
+    inside = {node for part in site.extent for node in ast.walk(part)}
+    everywhere = ast.walk(site.frame.syntax)
+    return not any(
+        getattr(node, "id", None) == name or getattr(node, "arg", None) == name
+        for node in everywhere
+        if node not in inside and not isinstance(node, ast.keyword)
+    )
+
+
+def _condition_value(site: Site, node: ast.expr) -> Value:
+    value = site.value(node)
+    tested = tested_values(site, node)
+    if isinstance(value, Tensor) and value.op != "either" and not isinstance(node, ast.BoolOp):
+        return value
+    by_element = [each for each in tested if has_many_elements(each)] or tested
+    if any(extra_axes(by_element[0], [other]) for other in by_element[1:]):
+        site.caution("the parts of the condition differ in rank; check that they line up")
+    if isinstance(value, Tensor):
+        return value
+    return Unknown().made_by("logical_xor", tested, site.frame, node)
+
+
+def _joined(test: Test, step: Step | None, first: _Tree, second: _Tree) -> _Tree:
+    if first is second or (isinstance(first, Term) and first[:1] == second[:1] and first.is_name):
+        return first
+    if not isinstance(first, _Display) and not isinstance(second, _Display):
+        return _Fork(test, step, first, second)
+    if isinstance(first, _Display) and isinstance(second, _Display):
+        if len(first.parts) == len(second.parts):
+            pairs = zip(first.parts, second.parts, strict=True)
+            return _Display(first.brackets, [_joined(test, step, *pair) for pair in pairs])
+    raise Decline("the branches give different numbers of values")
+
+
+def _forks(tree: _Tree) -> Iterator[_Fork]:
+    if isinstance(tree, _Fork):
+        yield tree
+        yield from _forks(tree.if_true)
+        yield from _forks(tree.if_false)
+
+
+def _leaves(tree: _Tree) -> list[Term]:
+    arms = [arm for fork in _forks(tree) for arm in (fork.if_true, fork.if_false)] or [tree]
+    return [arm for arm in arms if isinstance(arm, Term)]

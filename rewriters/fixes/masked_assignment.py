@@ -1,0 +1,136 @@
+"""`x[mask] = value` -> `x = tf.where(mask, value, x)`."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.library.shapes import shape_of
+from ...analyzers.model.queries import same_value
+from ...analyzers.model.syntax import brief
+from ...analyzers.model.values import Tensor, is_variable
+from ...analyzers.rules.base import Fault
+from ..choices.arms import Arms, Place, Step, children
+from ..choices.conditions import is_repeatable
+from ..choices.hazards import operation
+from ..choices.lines import Lines
+from ..choices.pairs import Term, where
+from ..choices.paths import values_before
+from ..choices.ranks import ELEMENTWISE, extra_axes, has_many_elements, with_axes
+from ..choices.site import Site
+from ..choices.sorts import is_number, is_opaque, may_be_tensor
+from ..liveness import is_live_after
+from ..names import body_of, local_names, own_nodes, parameters
+from ..planning import Decline, fixer
+from ..syntax import Function
+
+
+@fixer("CTL208")
+def select_by_mask(fault: Fault) -> Fix:
+    site, statement, target = Site(fault), fault.node, fault.event.target
+    is_alone = isinstance(statement, ast.Assign) and statement.targets == [target]
+    if not isinstance(statement, ast.Assign | ast.AugAssign) or not (
+        is_alone or isinstance(statement, ast.AugAssign)
+    ):
+        raise Decline("the statement assigns to other things too")
+    owner, mask = site.value(target.value), site.value(target.slice)
+    name = site.text(target.value)
+    if not is_repeatable(site, target.value):
+        raise Decline(f"`{brief(target.value)}` would be computed twice")
+    lines = Lines(site, has_room=True)
+    is_pure = is_repeatable(site, target.slice)
+    token = lines.define(site.text(target.slice), "mask", is_repeatable=is_pure)
+    count = extra_axes(mask, [owner])
+    if count is None:
+        site.caution(f"check that the mask has the rank of `{name}`")
+    new = _new_values(site, statement, lines, Step(token, mask, True), count or 0)
+    old = Term(name, [owner], True, True)
+    text = where(site, with_axes(site, token, count or 0), new, old)
+    statements, (text,) = lines.resolve([text])
+    if is_variable(owner):
+        if site.mode.session:
+            raise Decline("in a TF1 graph an assignment runs only if something depends on it")
+        statements.append(f"{site.fix.operand(target.value)}.assign({text})")
+    else:
+        _require_rebindable(site, statement, target.value)
+        statements.append(f"{name} = {text}")
+    site.fix.replace_statements(statement, "\n".join(statements))
+    return site.finish(f"Select with {site.title('where')}", readings=["numpy-assignment"])
+
+
+def _new_values(
+    site: Site, statement: ast.Assign | ast.AugAssign, lines: Lines, step: Step, count: int
+) -> Term:
+    """The right-hand side for all elements: `y[mask]` becomes `y`."""
+    target = site.fault.event.target
+    code = statement if isinstance(statement, ast.AugAssign) else statement.value
+    picks = {node: node.value for node in own_nodes(code) if _is_pick(site, node, target.slice)}
+    for pick, source in picks.items():
+        site.assumed[pick] = site.value(source)
+        if extra_axes(site.value(source), [site.value(target.value)]):
+            raise Decline(f"`{brief(source)}` and `{brief(target.value)}` differ in rank")
+    _require_no_value_per_hit(site, statement.value, picks, count)
+    arms = Arms(site, lines)
+
+    def whole(node: ast.AST, place: Place) -> str | None:
+        if node in picks:
+            return site.text(picks[node])
+        return site.text(node) if picks.keys().isdisjoint(own_nodes(node)) else None
+
+    arms.nested = whole
+    text = arms.text(code, Place((step,), {}, site.value(target.value)))
+    value = site.value(code)
+    return Term(text, [value], bool(picks) or may_be_tensor(value))
+
+
+def _is_pick(site: Site, node: ast.AST, mask: ast.expr) -> bool:
+    if not isinstance(node, ast.Subscript):
+        return False
+    is_same = node.slice is mask or same_value(site.value(node.slice), site.value(mask))
+    return is_same and may_be_tensor(site.value(node.value))
+
+
+def _require_no_value_per_hit(
+    site: Site, node: ast.AST, picks: dict[ast.AST, ast.expr], count: int
+) -> None:
+    """What is not picked by the mask must be the same for each hit."""
+    if node in picks or not isinstance(node, ast.expr):
+        return
+    value = site.value(node)
+    if not picks.keys().isdisjoint(own_nodes(node)):
+        if (
+            isinstance(node, ast.Call | ast.Subscript)
+            and operation(site, node)[0] not in ELEMENTWISE
+        ):
+            raise Decline(f"`{brief(node)}` may not work element by element")
+        for child in children(node):
+            _require_no_value_per_hit(site, child, picks, count)
+        return
+    rank = len(shape) if (shape := shape_of(value)) is not None else None
+    if (rank is not None and rank > count) or (rank is None and has_many_elements(value)):
+        raise Decline(f"`{brief(node)}` has a value for each hit of the mask; that needs a scatter")
+    if rank is None and not is_number(value) and (isinstance(value, Tensor) or is_opaque(value)):
+        site.caution(f"check that `{brief(node)}` is one value, and not one for each hit")
+
+
+def _require_rebindable(site: Site, statement: ast.stmt, owner: ast.expr) -> None:
+    """NumPy changes the array under all its names. A new binding changes only one."""
+    if not isinstance(owner, ast.Name):
+        site.caution(f"other references to `{brief(owner)}` keep the old values")
+        return
+    syntax, name = site.syntax, owner.id
+    scope = syntax.scope_of(statement)
+    if name not in local_names(scope):
+        raise Decline(f"`{name}` comes from outside the function")
+    if not is_live_after(syntax, name, statement):
+        raise Decline(f"`{name}` is neither read nor returned afterwards")
+    value = site.value(owner)
+    for other in sorted(local_names(scope) - {name}):
+        if value in values_before(site, other, statement) and is_live_after(
+            syntax, other, statement
+        ):
+            site.caution(f"`{other}` is the same tensor as `{name}`, and keeps the old values")
+    is_given = isinstance(scope, Function) and name in parameters(scope)
+    returns = (n for n in own_nodes(body_of(scope)) if isinstance(n, ast.Return) and n.value)
+    if is_given and not any(returns):
+        site.caution(f"the caller's `{name}` keeps the old values")

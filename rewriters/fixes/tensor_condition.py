@@ -1,0 +1,91 @@
+"""Python asks a tensor for its truth -> `tf.cond`, `tf.where`, `tf.while_loop` or tensor logic."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.syntax import brief
+from ...analyzers.model.values import Py
+from ...analyzers.rules.base import Fault
+from ..choices.cond import rewrite_as_cond
+from ..choices.conditions import (
+    Test,
+    is_elementwise,
+    is_truth_value,
+    predicate,
+    tested_values,
+    whole_condition,
+)
+from ..choices.extremes import rewrite_extreme
+from ..choices.loop import rewrite_while
+from ..choices.site import Site, is_keras_tensor
+from ..choices.where import rewrite_as_where
+from ..planning import Decline, fixer
+
+
+@fixer("CTL201", "CTL202", "CTL209")
+def choose_in_the_graph(fault: Fault) -> Fix | None:
+    site = Site(fault)
+    if fault.presumed:
+        site.caution(f"check that `{brief(fault.node)}` is always a tensor, and no Python value")
+    asker = getattr(fault.event, "construct", None)
+    if isinstance(asker, ast.Call) and site.callee(asker) in ("max", "min"):
+        return rewrite_extreme(site, asker)
+    if not isinstance(fault.node, ast.expr) or isinstance(asker, ast.Match):
+        raise Decline("`match` has no like in a graph; `tf.switch_case` comes closest")
+    test = whole_condition(site, fault.node)
+    construct = site.syntax.parent(test)
+    if isinstance(construct, ast.Assert) and fault.rule.code != "CTL209":
+        return None
+    if isinstance(construct, ast.comprehension):
+        raise Decline("the length of the comprehension would depend on the data")
+    if not tested_values(site, test):
+        return None
+    _heed_other_callers(site, test)
+    is_asked = isinstance(construct, ast.If | ast.IfExp | ast.While) and construct.test is test
+    by_element = is_elementwise(site, test)
+    if by_element:
+        site.readings.add("elementwise-if")
+    is_wiring = any(map(is_keras_tensor, tested_values(site, test)))
+    if not is_asked or (site.mode.autograph is not False and not by_element and not is_wiring):
+        return _rewrite_condition(site, test, is_asked)
+    if isinstance(construct, ast.While):
+        if by_element:
+            raise Decline("a person must choose between `tf.reduce_any` and `tf.reduce_all`")
+        return rewrite_while(site, construct)
+    assert isinstance(construct, ast.If | ast.IfExp)
+    if is_wiring or by_element or _continues_by_element(site, construct):
+        if not is_wiring:
+            site.readings.add("elementwise-if")
+        rewrite_as_where(site, construct)
+        return site.finish(f"Choose with {site.title('where')}")
+    rewrite_as_cond(site, construct)
+    return site.finish(f"Choose with {site.title('cond')}")
+
+
+def _rewrite_condition(site: Site, test: ast.expr, is_asked: bool) -> Fix:
+    """The condition alone, where it is just a value or AutoGraph converts what asks it."""
+    if not is_asked and not is_truth_value(site, test):
+        raise Decline(f"`{brief(test)}` picks one of its operands, which need not be boolean")
+    if is_asked and site.fault.rule.code == "CTL209":
+        assert isinstance(site.fault.node, ast.expr)
+        test = site.fault.node
+    site.fix.replace(test, predicate(site, Test([], [test], True)))
+    return site.finish("Compute the condition as a tensor")
+
+
+def _continues_by_element(site: Site, node: ast.If | ast.IfExp) -> bool:
+    """Whether an `elif` further down has several elements."""
+    rest = node.orelse if isinstance(node, ast.If) else []
+    while len(rest) == 1 and isinstance(rest[0], ast.If):
+        if is_elementwise(site, rest[0].test):
+            return True
+        rest = rest[0].orelse
+    return False
+
+
+def _heed_other_callers(site: Site, test: ast.expr) -> None:
+    if any(isinstance(frame.value(site.fault.node), Py) for frame in site.other_runs()):
+        if site.fault.rule.code != "CTL209":
+            site.caution(f"another caller makes `{brief(test)}` a Python value; check that call")
