@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -102,6 +102,7 @@ class Workspace:
         self.overlay = overlay
         self._files = set(project.files)
         self._sources: dict[str, Source | SourceError] = {}
+        self._text_tests: dict[tuple[str, object], bool] = {}
         self._modules: dict[str, Module | SourceError] = {}
         self._declared: dict[str, Versions] = {}
         self._stems: dict[str, str | None] = {}
@@ -114,6 +115,12 @@ class Workspace:
             except SourceError as error:
                 self._sources[path] = error
         return self._sources[path]
+
+    def text_is(self, path: str, test: Callable[[str], bool]) -> bool:
+        if (path, test) not in self._text_tests:
+            source = self.source(path)
+            self._text_tests[path, test] = isinstance(source, Source) and test(source.text)
+        return self._text_tests[path, test]
 
     def module(self, path: str) -> Module | SourceError:
         if path not in self._modules:

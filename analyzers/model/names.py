@@ -118,7 +118,7 @@ def run_bindings(frame: Frame, bindings: dict[str, list[ast.AST]], name: str) ->
 def _starred(frame: Frame, name: str) -> Value | None:
     for statement in reversed(frame.module.bindings(frame.module.tree)["*"]):
         if isinstance(statement, ast.ImportFrom) and not name.startswith("_"):
-            source = _imported(frame, statement.module, statement.level)
+            source = imported(frame, statement.module, statement.level)
             if isinstance(source, Package):
                 value = _package_global(frame.run, source, name)
                 if value is not None:
@@ -155,9 +155,9 @@ def run_import(frame: Frame, node: ast.Import | ast.ImportFrom, only: str | None
         if name == "*" or only not in (None, name):
             continue
         if isinstance(node, ast.Import):
-            value = _imported(frame, alias.name if alias.asname else name, 0)
+            value = imported(frame, alias.name if alias.asname else name, 0)
         else:
-            source = _imported(frame, node.module, node.level)
+            source = imported(frame, node.module, node.level)
             if isinstance(source, Package):
                 value = package_member(frame.run, source, alias.name)
             else:
@@ -165,7 +165,7 @@ def run_import(frame: Frame, node: ast.Import | ast.ImportFrom, only: str | None
         frame.run.store(frame.scope.slots, name, value)
 
 
-def _imported(frame: Frame, dotted: str | None, level: int) -> Value:
+def imported(frame: Frame, dotted: str | None, level: int) -> Value:
     run, module = frame.run, frame.module
     parts = dotted.split(".") if dotted else []
     if level:

@@ -10,16 +10,23 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
-from ..source import SourceError
-from . import classes
-from .names import global_scope, run_import
+from .names import global_scope, imported, run_import
 from .state import Frame, Run, Scope
-from .syntax import DEFINITIONS, statements_in, targets_of
+from .syntax import DEFINITIONS, is_docstring, statements_in, targets_of
 from .values import Class, External, Function, Package, Py, Unknown, Value
-from .words import CONTROL_FLOW, MAKES_ARRAYS, MAKES_VARIABLES, STARTS_TRACING, TRACES
+from .words import (
+    CONTROL_FLOW,
+    KERAS_METHODS,
+    MAKES_ARRAYS,
+    MAKES_VARIABLES,
+    STARTS_TRACING,
+    TRACES,
+)
 
 _IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow|keras|tf_keras)\b")
+_INNER_FROM = re.compile(r"from (?<=[ \t]from )[\w.]+ import ")
 _ITEM_STORES = ("]=", "] =", "] +=", "] -=", "] *=", "] /=", "]+=", "]-=", "]*=", "]/=")
 _ALWAYS = (*CONTROL_FLOW, *STARTS_TRACING)
 
@@ -36,34 +43,46 @@ def _imports_tensorflow(text: str) -> bool:
 
 
 def _traces(text: str) -> bool:
-    return any(word in text for word in TRACES)
+    return "function" in text and any(word in text for word in TRACES)
 
 
 class Relevance:
     def __init__(self, run: Run, everything: bool) -> None:
         self.run = run
         self.module = module = run.module
-        self.imports = dict(self._imported_values())
-        self.touches_tensorflow = _imports_tensorflow(module.source.text) or any(
-            self._is_from(value, _imports_tensorflow) for value in self.imports.values()
+        self.imports = self._imports() if any(map(_is_code, module.tree.body)) else {}
+        self.touches_tensorflow = (
+            self._file_is(module.path, _imports_tensorflow)
+            or module.mentions(module.tree, KERAS_METHODS)
+            or any(self._is_from(value, _imports_tensorflow) for value in self.imports.values())
         )
         """Whether the file imports TensorFlow, or anything from a file that does."""
-        self.includes_everything = everything or module.mentions(module.tree, TRACES)
-        self.words = (*_ALWAYS, *self._own_words()) if self.touches_tensorflow else ()
+        self.includes_everything = everything or self._file_is(module.path, _traces)
 
-    def _imported_values(self) -> Iterator[tuple[str, Value]]:
-        scope = global_scope(self.run, self.module)
-        probe = Frame(self.run, Scope(scope, None, self.module))
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return (*_ALWAYS, *self._own_words())
+
+    def _imports(self) -> dict[str, Value]:
+        """What each imported name is, or the module that it is taken from, which saves parsing it."""
+        probe = Frame(self.run, Scope(global_scope(self.run, self.module), None, self.module))
+        found = probe.scope.slots
         with self.run.out_of_order():
             for statement in self._import_statements():
-                run_import(probe, statement)
+                source = None
+                if isinstance(statement, ast.ImportFrom):
+                    source = imported(probe, statement.module, statement.level)
                 if statement.names[0].name == "*":
-                    yield "", Package("")
-        yield from probe.scope.slots.items()
+                    found[""] = source or Unknown()  # Every text has the empty word.
+                elif isinstance(source, Package) and self._plain_file(source):
+                    found.update((alias.asname or alias.name, source) for alias in statement.names)
+                else:
+                    run_import(probe, statement)
+        return found
 
     def _import_statements(self) -> Iterator[ast.Import | ast.ImportFrom]:
         text = self.module.source.text
-        has_inner = " import " in text and re.search(r"\n[ \t]+(?:from \S+ )?import ", text)
+        has_inner = "  import " in text or "\timport " in text or _INNER_FROM.search(text)
         waiting: list[ast.AST] = [self.module.tree]
         while waiting:
             for statement in statements_in(getattr(waiting.pop(), "body", ())):
@@ -72,34 +91,40 @@ class Relevance:
                 elif has_inner and isinstance(statement, DEFINITIONS):
                     waiting.append(statement)
 
+    def _plain_file(self, package: Package) -> str | None:
+        path = self.run.workspace.file_of(package.stem)
+        return None if path is None or path.endswith("__init__.py") else path
+
+    def _file_is(self, path: str, kind_of_file: Callable[[str], bool]) -> bool:
+        self.run.files_read.add(path)
+        return self.run.workspace.text_is(path, kind_of_file)
+
     def _is_from(self, value: Value, kind_of_file: Callable[[str], bool]) -> bool:
         """Whether an imported value may come from a file of this kind."""
         if isinstance(value, Package):
-            path = self.run.workspace.file_of(value.stem)
-            if path is None or path.endswith("__init__.py"):
-                return True  # Anything may lie below it.
-            self.run.files_read.add(path)
-            source = self.run.workspace.source(path)
-            return not isinstance(source, SourceError) and kind_of_file(source.text)
+            path = self._plain_file(value)
+            return path is None or self._file_is(
+                path, kind_of_file
+            )  # Anything may lie in a folder.
         if isinstance(value, External):
             return kind_of_file is _imports_tensorflow and value.name.startswith(("tf", "keras"))
-        if isinstance(value, Class):
-            lineage = classes.own_classes(self.run, value)
-            return any(kind_of_file(cls.module.source.text) for cls in lineage)
-        if isinstance(value, Function):
-            return kind_of_file(value.module.source.text)
+        if isinstance(value, (Class, Function)):
+            return self._file_is(value.module.path, kind_of_file)
         return not isinstance(value, (Py, Unknown))
 
     def _own_words(self) -> Iterator[str]:
         """The file's own names for traced functions and for the callables that matter."""
         for name, value in self.imports.items():
-            is_alias = isinstance(value, External) and any(w in f"{value.path}(" for w in _ALWAYS)
-            if is_alias or self._is_from(value, _traces):
+            if isinstance(value, External):
+                if not value.path.endswith(name) and any(w in f"{value.path}(" for w in _ALWAYS):
+                    yield name
+            elif self._is_from(value, _traces):
                 yield name
         for name, bindings in self.module.bindings(self.module.tree).items():
             source = getattr(bindings[-1], "value", None)
             if isinstance(source, (ast.Attribute, ast.Call)):
-                if any(word in f"{ast.unparse(source)}(" for word in _ALWAYS):
+                line = self.module.source.lines[source.lineno - 1]
+                if any(word in f"{line}(" for word in _ALWAYS):
                     yield name
 
     def includes(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
@@ -118,8 +143,15 @@ class Relevance:
 
     def includes_all_of(self, cls: ast.ClassDef) -> bool:
         """Whether its methods may call traced ones that it inherits."""
-        bases = [ast.unparse(base).partition(".")[0] for base in cls.bases]
-        return any(base in self.words for base in bases)
+        names = [getattr(base, "value", base) for base in cls.bases]
+        return any(getattr(name, "id", None) in self.words for name in names)
+
+
+def _is_code(statement: ast.stmt) -> bool:
+    """A package's `__init__.py` often only gathers names."""
+    if isinstance(statement, ast.Assign):
+        return not isinstance(statement.value, (ast.List, ast.Constant))
+    return not isinstance(statement, (ast.Import, ast.ImportFrom)) and not is_docstring(statement)
 
 
 def _stores_by_position(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

@@ -3,7 +3,11 @@
 A rule that fires in code which nothing traces needs a word here for what it listens to.
 """
 
-TRACES = (".function", "@function", " function(", "=function(", "import function")
+TRACES = (
+    *(".function(", ".function\n", ".function,", ".function  #", ".function if"),
+    *("@function", "import function", ", function\n", ", function,"),
+)
+KERAS_METHODS = ("def call(", "def update_state(", "def train_step(", "def test_step(")
 MAKES_VARIABLES = ("Variable(", "get_variable(", "add_weight(")
 CONTROL_FLOW = (
     *("while_loop", "map_fn", "TensorArray", "fori_loop", "scan(", "foldl(", "foldr("),
