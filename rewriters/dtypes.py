@@ -1,0 +1,291 @@
+"""An expression for a value's dtype that can stand before the value exists, for every caller.
+
+Most ops demand one dtype of their operands and give it to their result. So the value's history is
+searched for something of the same dtype that is at hand: a `dtype=` argument, or a tensor's name.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..analyzers.library.op_calls import first
+from ..analyzers.library.ops import OPS
+from ..analyzers.library.tensors import dtype_named_by
+from ..analyzers.model.events import Call
+from ..analyzers.model.merging import dtype_of, dtypes_differ, is_float
+from ..analyzers.model.state import Frame
+from ..analyzers.model.values import (
+    UNKNOWN,
+    Array,
+    DType,
+    External,
+    Items,
+    Object,
+    Py,
+    Tensor,
+    Unknown,
+    Value,
+    is_none,
+)
+from .builder import FixBuilder
+from .names import body_of, local_names, occurrences
+from .reaching import given_values, is_full_reduction, is_stable, value_before, value_of
+
+_KEEP_DTYPE = (
+    "index element carried loop-result argument result reshape ensure_shape expand_dims squeeze "
+    "transpose concat stack unstack split gather boolean_mask norm constant variable assign "
+    "conv1d conv2d conv3d avg_pool max_pool avg_pool2d max_pool2d embedding_lookup cholesky inv "
+    "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn"
+)
+_LIKE_FIRST = frozenset(_KEEP_DTYPE.split())
+_LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "range", "solve", "cross"})
+_LIKE_REST = frozenset({"where", "einsum", "fill"})
+_FIXED = {"shape": "int32", "TensorArray.size": "int32", "where-indices": "int64"}
+_FIXED |= {"argmax": "int64", "argmin": "int64", "one_hot": "float32", "categorical": "int64"}
+_DTYPE_POSITIONS = {"cast": 1, "constant": 1, "tf.placeholder": 0, "argmax": 2, "argmin": 2}
+_COMPUTING_LAYER = re.compile(r"keras\.layers\.(Dense|Conv\w+|\w+Cell|Embedding|\w+Normalization)")
+
+# Sources from best to worst. A Python number adapts to any tensor, so it tells least.
+_WRITTEN, _PARAMETER, _DEFAULT, _TENSOR, _CONVERTED, _NUMBER, _DOUBTFUL = range(7)
+
+
+class DTypeText(NamedTuple):
+    text: str
+    caution: str | None
+    """Set if it is a guess."""
+
+
+class _Lead(NamedTuple):
+    value: Value
+    firm: bool = True
+    """Even as a Python number, it would decide the dtype."""
+    iterated: bool = False
+    reduced: bool = False
+    """It may be a list of tensors of several shapes."""
+
+
+def dtype_before(
+    fix: FixBuilder,
+    frame: Frame,
+    statement: ast.stmt,
+    values: Sequence[Value],
+    alike: Mapping[Value, Value] | None = None,
+) -> DTypeText:
+    """The dtype that `values` share, as source that is valid before `statement` in `frame`.
+
+    `alike` has further pairs of one dtype, such as the last and first value of a loop variable.
+    """
+    known = next(filter(None, (dtype_of(v) for v in values if not isinstance(v, Py))), None)
+    search = _Search(fix, frame, statement, known, alike or {})
+    rank, text = min(search.sources(values), key=lambda s: s[0], default=(_DOUBTFUL, ""))
+    if rank < _DOUBTFUL:
+        return DTypeText(text, None)
+    text = text or search.literal(known if known not in (None, "float") else "float32")
+    return DTypeText(text, f"check that the dtype is `{text}`")
+
+
+class _Search:
+    def __init__(
+        self,
+        fix: FixBuilder,
+        frame: Frame,
+        statement: ast.stmt,
+        known: str | None,
+        alike: Mapping[Value, Value],
+    ) -> None:
+        self.fix, self.frame, self.statement = fix, frame, statement
+        self.known, self.alike = known, alike
+        self.given = given_values(frame)
+        self.at_hand = self._at_hand()
+
+    def literal(self, dtype: str | None) -> str:
+        return self.fix.spell(f"tensorflow.{dtype}", self.statement)
+
+    def sources(self, values: Sequence[Value]) -> Iterator[tuple[int, str]]:
+        waiting = deque(_Lead(value) for value in values)
+        seen = set(waiting)
+        while waiting:
+            lead = waiting.popleft()
+            value = lead.value
+            if not dtypes_differ(self.known, dtype_of(value)):
+                yield from self._named(lead)
+                if value.op == "signature" and dtype_of(value):
+                    yield _WRITTEN, self.literal(dtype_of(value))
+                elif value not in self.given:
+                    yield from self._stated(lead)
+            if value in self.given or self.at_hand.get(value, "").count("."):
+                continue  # Other callers, or other instances, may have another dtype.
+            leads = list(_operands(lead))
+            if value in self.alike:
+                leads.append(lead._replace(value=self.alike[value], firm=True))
+            fresh = [new for new in leads if new not in seen]
+            seen.update(fresh)
+            waiting += fresh
+
+    def _named(self, lead: _Lead) -> Iterator[tuple[int, str]]:
+        value, name = lead.value, self.at_hand.get(lead.value)
+        if name is None or not isinstance(value, Tensor | Unknown):
+            return
+        if (isinstance(value, Tensor) and not value.premises) or self._is_used_as_tensor(name):
+            yield _PARAMETER if value in self.given else _TENSOR, f"{name}.dtype"
+            return
+        if lead.iterated and lead.reduced:
+            name = f"{self.fix.spell('tensorflow.nest.flatten', self.statement)}({name})[0]"
+        convert = self.fix.spell("tensorflow.convert_to_tensor", self.statement)
+        yield _CONVERTED if lead.firm else _DOUBTFUL, f"{convert}({name}).dtype"
+
+    def _stated(self, lead: _Lead) -> Iterator[tuple[int, str]]:
+        """The dtype that the code which makes the value names, or leaves to the default."""
+        value, call = lead.value, _maker(lead.value)
+        if call and (argument := _dtype_argument(call)):
+            dtype, node = argument
+            if node and call.frame.module is self.fix.module and self._can_quote(node):
+                yield _WRITTEN, self.fix.text(node)
+            elif isinstance(call.frame.value(getattr(node, "value", None)), External):
+                yield from ((_WRITTEN, self.literal(n)) for n in [dtype_named_by(dtype)] if n)
+        elif call and isinstance(call.receiver, Object) and isinstance(call.node, ast.Call):
+            is_call = call.name.endswith("__call__") and call.frame.module is self.fix.module
+            computes = is_call and _COMPUTING_LAYER.fullmatch(call.receiver.name)
+            if computes and self._can_quote(call.node.func):
+                yield _DEFAULT, f"{self.fix.text(call.node.func)}.compute_dtype"
+        elif dtype := _default_dtype(value):
+            yield _DEFAULT, self.literal(dtype)
+        elif isinstance(value, Py) and dtype_of(value) and (lead.firm or value.kind == "float"):
+            yield _NUMBER if lead.firm else _DOUBTFUL + 1, self.literal(dtype_of(value))
+
+    def _can_quote(self, node: ast.expr) -> bool:
+        syntax = self.fix.syntax
+        is_inside = self.frame.syntax in syntax.ancestors(node)
+        called = (ast.unparse(part.func) for part in ast.walk(node) if isinstance(part, ast.Call))
+        is_plain = all(name.endswith(("convert_to_tensor", "nest.flatten")) for name in called)
+        return is_inside and is_plain and is_stable(syntax, node, self.statement)
+
+    def _at_hand(self) -> dict[Value, str]:
+        syntax, scope = self.fix.syntax, self.frame.syntax
+        found: dict[Value, str] = {}
+        local = local_names(scope)
+        for node in ast.walk(scope) if self.frame.function else ():
+            is_load = isinstance(getattr(node, "ctx", None), ast.Load)
+            is_outer = isinstance(node, ast.Name) and node.id not in local
+            if is_load and (is_outer or _is_attribute_of_name(node)) and isinstance(node, ast.expr):
+                value = value_of(syntax, node, self.frame)
+                is_tensor = isinstance(value, Tensor)
+                if is_tensor and self._can_quote(node) and not self._is_set_here(node):
+                    found.setdefault(value, ast.unparse(node))
+        for name in sorted(local):
+            value = value_before(syntax, self.frame, name, self.statement)
+            if value is not None and value is not UNKNOWN:
+                found.setdefault(value, name)
+        return found
+
+    def _is_set_here(self, attribute: ast.expr) -> bool:
+        """Whether the function stores to it, or may build it, so that it need not exist yet."""
+        nodes = (n for n in ast.walk(self.frame.syntax) if isinstance(n, ast.Attribute))
+        stored = {ast.unparse(node) for node in nodes if isinstance(node.ctx, ast.Store)}
+        return ast.unparse(attribute) in stored
+
+    def _is_used_as_tensor(self, name: str) -> bool:
+        """Whether the code does with it what no Python number or list allows."""
+        syntax = self.fix.syntax
+        for mention in occurrences(name, body_of(self.frame.syntax)):
+            match syntax.parent(mention):
+                case ast.Attribute(attr="shape" | "dtype" | "get_shape"):
+                    return True
+                case ast.Subscript(value=base, slice=index) if base is mention:
+                    value = value_of(syntax, index, self.frame)
+                    is_tensor = isinstance(value, Tensor) and not value.premises
+                    if is_tensor or isinstance(index, ast.Tuple):
+                        return True
+        return False
+
+
+def _is_attribute_of_name(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
+
+
+def _maker(value: Value) -> Call | None:
+    if value.op.startswith("TensorArray.") and value.op not in _FIXED:
+        array = value.inputs[0]
+        return array.creation if isinstance(array, Array) else None
+    if value.op == "part" and value.inputs:
+        call = value.inputs[0].call
+        return call if call and isinstance(call.receiver, Object) else None
+    return value.call
+
+
+def _dtype_argument(call: Call) -> tuple[Value, ast.expr | None] | None:
+    key = call.op or call.name
+    position = OPS[key].dtype_position if key in OPS else _DTYPE_POSITIONS.get(key)
+    where = 0 if call.name == "tf.TensorArray" else position, "dtype", "out_type", "output_type"
+    dtype = call.arg(*where)
+    return None if dtype is None or is_none(dtype) else (dtype, call.arg_node(*where))
+
+
+def _default_dtype(value: Value) -> str | None:
+    if value.call and value.call.name.startswith("keras"):
+        return None  # `floatx` is a setting.
+    if value.op == "counter" and isinstance(value, Tensor):
+        return value.dtype
+    if value.op in ("to_float", "cast") or (value.call and value.call.name == "tf.get_variable"):
+        return dtype_of(value)
+    rule = OPS.get(value.op)
+    if rule and rule.dtype not in ("first", "common", "float") and isinstance(value, Tensor):
+        return rule.dtype or _FIXED.get(value.op)
+    return _FIXED.get(value.op)
+
+
+def _operands(lead: _Lead) -> Iterator[_Lead]:
+    """The values that must have the dtype of `lead.value`."""
+    value, call = lead.value, _maker(lead.value)
+    if call and (argument := _dtype_argument(call)):
+        if isinstance(argument[0], DType):
+            yield from (_Lead(tensor) for tensor in argument[0].inputs)
+        return
+    operands = [operand for operand in _alike_inputs(value) if operand is not UNKNOWN]
+    rule = OPS.get(value.op)
+    if rule and rule.dtype == "float":
+        # Dividing integers gives floats.
+        operands = [v for v in operands if isinstance(v, Py) or is_float(dtype_of(v) or "float")]
+    converts = value.op in ("carried", "constant", "variable", "range")
+    picks = value.op in ("element", "index", "gather")
+    others = [operand for operand in _alike_inputs(value) if not isinstance(operand, Py)]
+    for operand in operands:
+        alone = lead.firm and all(other is operand for other in others)
+        if getattr(operand, "kind", "") == "int" and "float32" in map(dtype_of, operands):
+            continue
+        yield _Lead(
+            operand,
+            alone or picks or (converts and len(others) < 2) or (converts and operand in others),
+            picks or (lead.iterated and isinstance(value, Items)),
+            lead.reduced or is_full_reduction(value),
+        )
+
+
+def _alike_inputs(value: Value) -> Sequence[Value]:
+    if isinstance(value, Items):
+        return value.parts()
+    rule, inputs = OPS.get(value.op), value.inputs
+    if isinstance(value, Py) or not inputs:
+        return ()
+    if rule and rule.dtype not in ("first", "common", "float"):
+        return ()
+    if value.op == "index":
+        # An item of a tuple or dict need not be like the other items.
+        may_be_record = not isinstance(inputs[0], Tensor) or inputs[0].nest
+        return () if may_be_record and isinstance(inputs[1], Py) else inputs[:1]
+    if value.op == "part":
+        return () if getattr(inputs[0], "nest", True) else inputs
+    if rule and rule.shape == "broadcast":
+        return inputs[:2]
+    if value.op in _LIKE_ALL:
+        return inputs[: 2 if value.call and value.op != "range" else 3]
+    if value.op in _LIKE_REST:
+        return [v for v in inputs[1:] if getattr(v, "kind", "") != "str"]
+    if rule or value.op in _LIKE_FIRST:
+        by_keyword = value.call and not value.call.args and value.call.receiver is None
+        return [first(value.call)] if by_keyword and value.call else inputs[:1]
+    return ()
