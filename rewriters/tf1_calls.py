@@ -50,12 +50,21 @@ def spell_tf2(fix: FixBuilder, name: str, at: ast.AST) -> str:
     return fix.spell(f"tensorflow.{name}" if is_plain else f"tensorflow.compat.v2.{name}", at)
 
 
+def decline_idle_rename(
+    fix: FixBuilder, call: Call, function: str, doubt: str | None = None
+) -> None:
+    """Under `import tensorflow.compat.v1 as tf`, a call that means the same in TF2 can stay."""
+    written = fix.text(callee_node(call) or call.node)
+    if "compat.v2" in function and "compat.v1" not in written and not _is_private(call):
+        reason = "it means the same in TF2, so only the file's import needs to change"
+        raise Decline(f"only the file's import needs to change, but {doubt}" if doubt else reason)
+
+
 def old_meaning(call: Call) -> list[Reading]:
     """The readings under which the runtime checker runs `call` as its author meant it."""
-    is_private = call.callee is not None and ".python." in call.callee.path
-    if call.frame.module.versions.written_for_tf1 and not is_private:
+    if call.frame.module.versions.written_for_tf1 and not _is_private(call):
         return ["tf1-names"]
-    return ["tf1-arguments"] if is_private or (tf1_keywords(call) and not call.v1) else []
+    return ["tf1-arguments"] if _is_private(call) or (tf1_keywords(call) and not call.v1) else []
 
 
 def is_selected(fix: FixBuilder, code: str) -> bool:
@@ -66,3 +75,7 @@ def is_selected(fix: FixBuilder, code: str) -> bool:
 def with_trailing_axes(operand: str, count: int, rank: int | None, newaxis: str) -> str:
     """`operand[:, tf.newaxis]` and the like. `rank` is the operand's, if it is known."""
     return f"{operand}[{':' if rank == 1 else '...'}{f', {newaxis}' * count}]"
+
+
+def _is_private(call: Call) -> bool:
+    return call.callee is not None and ".python." in call.callee.path

@@ -3,16 +3,7 @@ from __future__ import annotations
 from ..library.op_calls import where_arguments
 from ..model.events import Call
 from .base import Fault, Rule
-from .tf1_calls import (
-    CONTROL_FLOW,
-    SHARED_POSITIONS,
-    ControlFlow,
-    callee_node,
-    is_version_guarded,
-    missing_axes,
-    tf1_keywords,
-    unwraps_result,
-)
+from .tf1_calls import CONTROL_FLOW, ControlFlow, changes_version, difference_in_tf2, missing_axes
 
 RULE = Rule(
     "CTL406",
@@ -27,45 +18,34 @@ RULE = Rule(
     advice="Name the version: `tf.compat.v1` for the old meaning, `tf.compat.v2` for the new one.",
     errors=("has no attribute 'where_v2'",),
     bad="""
-        import numpy as np
-
         def inputs():
             return tf.placeholder(tf.float32, [None, 2])
 
         a, b = tf.ones([2, 2]), tf.zeros([2, 2])
         picked = tf.where(tf.constant([True, False]), a, b)
-        np.testing.assert_array_equal(picked, [[1, 1], [0, 0]])
+        tf.test.TestCase().assertAllEqual(picked, [[1, 1], [0, 0]])
     """,
     good="""
-        import numpy as np
-
         def inputs():
             return tf.placeholder(tf.float32, [None, 2])
 
         a, b = tf.ones([2, 2]), tf.zeros([2, 2])
         picked = tf.compat.v1.where(tf.constant([True, False]), a, b)
-        np.testing.assert_array_equal(picked, [[1, 1], [0, 0]])
+        tf.test.TestCase().assertAllEqual(picked, [[1, 1], [0, 0]])
     """,
 )
 
 
-def _changes_version(call: Call) -> bool:
-    """Whether the name that is called meant TF1's function, and is to mean TF2's."""
-    if not call.frame.module.versions.moves_to_tf2 or not call.callee or not callee_node(call):
-        return False
-    return call.callee.path.count(".") == 1 and not is_version_guarded(call)
-
-
 @RULE.on("tf.where_v2")
 def _where_v2(call: Call) -> Fault | None:
-    if not _changes_version(call):
+    if not changes_version(call):
         return None
     return RULE.fault(call, "TF2 has no `tf.where_v2`, so this raises AttributeError.")
 
 
 @RULE.on("tf.where")
 def _where(call: Call) -> Fault | None:
-    if not _changes_version(call) or len(where_arguments(call)) != 3:
+    if not changes_version(call) or len(where_arguments(call)) != 3:
         return None
     missing = missing_axes(call)
     if missing == 0:
@@ -79,17 +59,7 @@ def _where(call: Call) -> Fault | None:
 
 @RULE.on(*CONTROL_FLOW)
 def _control_flow(event: ControlFlow) -> Fault | None:
-    call = event.call
-    if call is None or call.name not in SHARED_POSITIONS or not _changes_version(call):
+    if event.call is None or not changes_version(event.call):
         return None
-    if keywords := tf1_keywords(call):
-        return RULE.fault(
-            event, f"TF2's `{call.name}` has no `{keywords[0]}`: it raises TypeError."
-        )
-    if len(call.args) > SHARED_POSITIONS[call.name]:
-        message = f"TF2's `{call.name}` takes its last arguments in another order."
-    elif unwraps_result(event):
-        message = f"TF1's `{call.name}` gives its single result as `x`, but TF2's gives `[x]`."
-    else:
-        return None
-    return RULE.fault(event, message, raises=False)
+    message = difference_in_tf2(event)
+    return RULE.fault(event, message, raises=False) if message else None

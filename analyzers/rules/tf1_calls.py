@@ -70,6 +70,27 @@ def is_version_guarded(event: Event) -> bool:
     )
 
 
+def changes_version(call: Call) -> bool:
+    """Whether the name that is called meant TF1's function, and is to mean TF2's."""
+    if not call.frame.module.versions.moves_to_tf2 or not call.callee or not callee_node(call):
+        return False
+    return call.callee.path.count(".") == 1 and not is_version_guarded(call)
+
+
+def difference_in_tf2(event: ControlFlow) -> str | None:
+    """What evidently goes wrong if this call of TF1's function comes to call TF2's."""
+    call = event.call
+    if call is None or call.name not in SHARED_POSITIONS:
+        return None
+    if keywords := tf1_keywords(call):
+        return f"TF2's `{call.name}` has no `{keywords[0]}`, and raises TypeError."
+    if len(call.args) > SHARED_POSITIONS[call.name]:
+        return f"TF2's `{call.name}` takes its last arguments in another order."
+    if unwraps_result(event):
+        return f"TF1's `{call.name}` gives its single result as `x`, but TF2's gives `[x]`."
+    return None
+
+
 def missing_axes(call: Call) -> int | None:
     """The trailing axes that the condition of TF1's `where` needs in TF2's. None if unknown."""
     condition, *arms = where_arguments(call)

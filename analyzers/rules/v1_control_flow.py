@@ -1,7 +1,14 @@
 from __future__ import annotations
 
 from .base import Fault, Rule
-from .tf1_calls import CONTROL_FLOW, TF1_PARAMETERS, ControlFlow, callee_node, unwraps_result
+from .tf1_calls import (
+    CONTROL_FLOW,
+    TF1_PARAMETERS,
+    ControlFlow,
+    callee_node,
+    changes_version,
+    difference_in_tf2,
+)
 
 RULE = Rule(
     "CTL403",
@@ -34,7 +41,8 @@ def _check(event: ControlFlow) -> Fault | None:
     call = event.call
     if call is None or not call.v1 or call.name not in TF1_PARAMETERS or not callee_node(call):
         return None
-    message = f"This is TF1's `{call.name.removeprefix('tf.')}`."
-    if unwraps_result(event):
-        message += " It gives its single result as `x`, where TF2's gives `[x]`."
+    difference = difference_in_tf2(event)
+    if not difference and changes_version(call):
+        return None
+    message = f"This is TF1's `{call.name.removeprefix('tf.')}`. {difference or ''}".rstrip()
     return RULE.fault(event, message, node=callee_node(call), raises=False)

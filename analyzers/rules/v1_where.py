@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..library.op_calls import where_arguments
 from ..model.events import Call
 from .base import Fault, Rule
-from .tf1_calls import callee_node
+from .tf1_calls import callee_node, changes_version, missing_axes
 
 RULE = Rule(
     "CTL402",
@@ -37,5 +37,12 @@ def _check(call: Call) -> Fault | None:
     name = callee_node(call)
     if not call.v1 or name is None or len(where_arguments(call)) != 3:
         return None
-    message = "This is TF1's `where`, in which a rank-1 condition picks rows and not columns."
+    missing = missing_axes(call)
+    if missing == 0 and changes_version(call):
+        return None
+    message = "This is TF1's `where`."
+    if missing:
+        message += " Its condition picks rows, where TF2's would pick columns."
+    elif missing is None:
+        message += " If its condition is a vector it picks rows, where TF2's would pick columns."
     return RULE.fault(call, message, node=name, raises=False)

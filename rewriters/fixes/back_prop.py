@@ -15,6 +15,8 @@ from ..liveness import is_live_after
 from ..planning import Decline, fixer
 from ..tf1_calls import item_text, items_by_parameter, written_call
 
+_MOST_NAMES_REPEATED = 4
+
 
 @fixer("CTL410")
 def stop_gradient_instead(fault: Fault) -> Fix:
@@ -26,7 +28,7 @@ def stop_gradient_instead(fault: Fault) -> Fix:
         raise Decline("positional arguments follow `back_prop`; pass them by keyword first")
     statement = fix.syntax.parent(node)
     names = _names_assigned(statement)
-    if isinstance(statement, ast.stmt) and names:
+    if isinstance(statement, ast.stmt) and 0 < len(names) <= _MOST_NAMES_REPEATED:
         # A statement of its own leaves the call's layout alone.
         used = [n for n in names if n.id != "_" and is_live_after(fix.syntax, n.id, statement)]
         results = [call.frame.value(name) for name in used]

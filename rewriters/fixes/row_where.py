@@ -15,6 +15,7 @@ from ...analyzers.rules.tf1_calls import missing_axes
 from ..builder import FixBuilder
 from ..planning import Decline, fixer
 from ..tf1_calls import (
+    decline_idle_rename,
     expression_of,
     is_selected,
     items_by_parameter,
@@ -83,7 +84,7 @@ class _Select:
             return False
         if isinstance(second, Py):
             return (first.kind, second.kind) == ("int", "float")
-        is_fixed = second.op in ("signature", "tf.placeholder") and self.ranks.exact(second)
+        is_fixed = second.op in ("signature", "placeholder") and self.ranks.exact(second)
         return not (is_fixed and dtype_of(first) == dtype_of(second))
 
     def fill_scalar(self) -> bool:
@@ -139,8 +140,11 @@ def use_tf2_where(fault: Fault) -> Fix:
     select = _Select(fault.event)
     if select.missing is None:
         raise Decline(_UNKNOWN_RANK.format(select.texts[0]))
+    function = spell_tf2(select.fix, "where", select.node)
+    if not select.missing and not any(select.scalars):
+        decline_idle_rename(select.fix, select.call, function)
     _doubt_rows(select)
-    return select.finish_as_tf2(spell_tf2(select.fix, "where", select.node))
+    return select.finish_as_tf2(function)
 
 
 @fixer("CTL404")

@@ -21,6 +21,7 @@ from ...analyzers.rules.tf1_calls import (
 from ..builder import FixBuilder
 from ..planning import Decline, fixer
 from ..tf1_calls import (
+    decline_idle_rename,
     is_selected,
     item_text,
     items_by_parameter,
@@ -115,6 +116,8 @@ def _as_tf2(event: ControlFlow) -> Fix:
     function = spell_tf2(fix, name, node) if call.v1 else fix.text(node.func)
     takes_first, caution = _single_result(fix, event, call, node)
     changed = _changed_arguments(fix, call, node)
+    if not (takes_first or changed):
+        decline_idle_rename(fix, call, function, caution)
     statement = fix.syntax.parent(node)
     targets = statement.targets if isinstance(statement, ast.Assign) else []
     # Unpacking leaves the call's layout alone.
@@ -174,7 +177,7 @@ def _single_result(
     if unwraps is None:
         if _unpacks_several(parent):
             return False, None
-        return False, "if the branches return a list of one, the result is now that list"
+        return False, "if the branches return a list of one, TF2 does not unwrap it"
     if not all(isinstance(result, Items) for result in event.results):
         raise Decline("only one branch returns a sequence, and TF2 needs one structure in both")
     if _treats_as_sequence(parent):
