@@ -191,6 +191,7 @@ def _fold(call: Call) -> Value:
     inside = _state(call, element if initial is None or is_none(initial) else initial, False)
     region.carried = [inside]
     returned, _ = _run_callback(call, region, function, [inside, element])
+    call.frame.run.emit(MapCall(call.frame, call.node, call, elems or Unknown(), returned))
     if call.name == "tf.scan":
         return _stacked(call, returned)
     return tensors.any_tensors(call.frame, call.node, "loop-result", (inside, returned))

@@ -35,6 +35,9 @@ OPS: dict[str, Op] = {
         Op("first", "float"),
     ),
     **_all("is_nan is_inf is_finite", Op("first", "bool")),
+    **_all("to_number", Op("first", "float32", 1)),
+    **_all("as_string", Op("first", "string")),
+    **_all("decode_jpeg decode_png", Op("unknown", "uint8")),
     **_all("argsort", Op("first", "int32")),
     **_all(
         "add subtract multiply floordiv floormod pow maximum minimum squared_difference "

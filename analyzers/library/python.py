@@ -43,7 +43,7 @@ def unknown(call: Call) -> Value:
     *("open", "logging.getLogger", "np.random.default_rng", "tf.random.get_global_generator"),
     *("itertools.cycle", "itertools.count", "tf.init_scope", "tf.control_dependencies"),
     *("tf.Graph.as_default", "tf.get_default_graph", "tf.get_default_graph.as_default"),
-    *("pytest.raises", "contextlib.suppress", "tf.get_logger"),
+    *("dataclasses.field", "pytest.raises", "contextlib.suppress", "tf.get_logger"),
 )
 def new_object(call: Call) -> Value:
     inputs = [*call.args, *call.kwargs.values()]
@@ -176,8 +176,7 @@ def _extreme(call: Call) -> Value:
     compared = next((value for value in candidates if isinstance(value, Tensor)), None)
     if compared is not None and "key" not in call.kwargs:
         position = call.args.index(compared) if compared in call.args else 0
-        operand = tensors.another(call.frame, call.node, compared)
-        operand.nest, operand.symbolic = False, call.is_symbolic(compared)
+        operand = tensors.as_single(call.frame, call.node, compared)
         _ask(call, call.arg_node(position), operand)
         if operand.symbolic:
             result = tensors.apply_operator(call.frame, call.node, f"{call.name}imum", candidates)

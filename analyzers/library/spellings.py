@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import builtins
+import math
 import re
 from functools import cache
 
-from ..model.values import External
+from ..model.values import External, Py, Value
 
 LIBRARIES = frozenset({"tensorflow", "keras", "tf_keras", "numpy"})
 
+_NUMBERS = {
+    f"{m}.{name}": getattr(math, name) for m in ("math", "np") for name in ("inf", "pi", "e")
+}
 _PRIVATE_OPS = (
     "array_ops|math_ops|control_flow_ops|functional_ops|tensor_array_ops|map_fn|cond|while_loop"
     "|clip_ops|state_ops|variables|variable_scope|script_ops"
@@ -49,6 +53,12 @@ def member(owner: External, name: str) -> External:
     if found is None:
         found = owner.members[name] = external(f"{owner.path}.{name}", owner.v1)
     return found
+
+
+def resolve(value: External) -> Value:
+    """A library's numbers are plain numbers."""
+    number = _NUMBERS.get(value.name)
+    return value if number is None else Py("float", number)
 
 
 def builtin(name: str) -> External | None:

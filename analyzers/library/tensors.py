@@ -155,6 +155,16 @@ def another(frame: Frame, node: ast.AST, tensor: Tensor, op: str = "part") -> Te
     return twin
 
 
+def as_single(frame: Frame, node: ast.AST, tensor: Tensor) -> Tensor:
+    """`tensor`, where its use shows that it is no structure."""
+    single = another(frame, node, tensor, "identity")
+    single.nest, single.symbolic = (
+        False,
+        tensor.symbolic or (frame.mode.traced and tensor.kind == "variable"),
+    )
+    return single
+
+
 def any_tensors(frame: Frame, node: ast.AST, op: str, inputs: Sequence[Value] = ()) -> Tensor:
     """A tensor or a structure of tensors."""
     result = make(frame, node, op, inputs)

@@ -71,8 +71,11 @@ def function(call: Call) -> Value:
     if target is None or is_none(target):
         return Partial(call.callee or Unknown(), (), call.kwargs, call.partial)
     traced = wrap("tf.function", target, call)
-    if underlying_function(traced) or isinstance(target, (Instance, Choice)):
+    function = underlying_function(traced)
+    if function or isinstance(target, (Instance, Choice)):
         call.frame.run.defined(traced, call.frame.module)
+        if function and function.module is not call.frame.module:
+            call.frame.run.defined(traced, function.module)  # Through the project's own decorator.
     return traced
 
 

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from ..library import tensors
-from ..library.spellings import member
+from ..library.spellings import member, resolve
 from . import classes, expressions, names
 from .events import Read
 from .merging import join_all
@@ -40,7 +40,7 @@ def attribute(frame: Frame, node: ast.AST, owner: Value, name: str) -> Value:
 
 def find_attribute(frame: Frame, node: ast.AST, owner: Value, name: str) -> Value | None:
     if isinstance(owner, External):
-        return member(owner, name)
+        return resolve(member(owner, name))
     if isinstance(owner, Instance):
         if not owner.constructed and classes.may_store(frame.run, owner.cls, name):
             classes.construct(frame.run, owner)

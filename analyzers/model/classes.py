@@ -16,6 +16,7 @@ from .values import (
     Function,
     Instance,
     Items,
+    Object,
     Partial,
     Py,
     Tensor,
@@ -82,6 +83,15 @@ def _run_member(frame: Frame, cls: Class, bindings: dict[str, list[ast.AST]], na
 def _is_accessor(node: ast.AST) -> bool:
     decorators = getattr(node, "decorator_list", ())
     return any(getattr(decorator, "attr", "") in ("setter", "deleter") for decorator in decorators)
+
+
+def has_setter(run: Run, cls: Class, name: str) -> bool:
+    """Whether assigning to this attribute runs code, and may store nothing."""
+    for base in own_classes(run, cls):
+        members = base.module.bindings(base.syntax)
+        if any(map(_is_accessor, members.get(name, ()))):
+            return True
+    return False
 
 
 def make_method(frame: Frame, cls: Class, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Function:
@@ -198,7 +208,10 @@ def _fill_fields(instance: Instance, frame: Frame) -> None:
         fields = dict.fromkeys(name for cls in reversed(classes) for name in _declared_fields(cls))
         for position, name in enumerate(fields):
             default = find_member(frame.run, instance.cls, name)
-            if default is not None and (creation.partial or not isinstance(default, Py)):
+            if isinstance(default, Object) and default.name == "dataclasses.field":
+                factory = default.creation.kwargs.get("default_factory")
+                default = calls.invoke(factory, creation.passing([])) if factory else None
+            elif default is not None and (creation.partial or not isinstance(default, Py)):
                 default = blur(default) if isinstance(default, Py) else None
             instance.slots[name] = creation.arg(position, name) or default or Unknown()
     if after_init := find_member(frame.run, instance.cls, "__post_init__"):

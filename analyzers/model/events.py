@@ -268,7 +268,7 @@ class LoopCall(Event):
 
 @dataclass(eq=False)
 class MapCall(Event):
-    """`tf.map_fn` has called its function."""
+    """`tf.map_fn`, `tf.scan` or the like has called its function."""
 
     call: Call
     elems: Value

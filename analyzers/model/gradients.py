@@ -11,7 +11,7 @@ from .queries import COMPARISONS, origin, same_value
 from .values import Items, Py, Tensor, Unknown, Value, constant
 
 MAX_STEPS = 7
-Danger = Literal["zero", "not-positive", "large", "outside-unit"]
+Danger = Literal["zero", "not-positive", "large", "outside-unit", "nan"]
 
 
 class Hazard(NamedTuple):
@@ -68,6 +68,29 @@ def hazards_in(arm: Value, xla: bool) -> Iterator[Hazard]:
             waiting += [(part, value, steps + 1) for part in value.inputs[:2]]
 
 
+def nan_hazards(condition: Value, chosen: bool, arm: Value) -> Iterator[Hazard]:
+    """Where an arm multiplies by the very values that the condition tests for NaN."""
+    condition = origin(condition)
+    if condition.op == "logical_not":
+        yield from nan_hazards(condition.inputs[0], not chosen, arm)
+    if condition.op != ("is_finite" if chosen else "is_nan") or not condition.inputs:
+        return
+    waiting = [(arm, False, 0)]
+    while waiting:
+        value, scaled, steps = waiting.pop()
+        rule = OPS.get(value.op)
+        if not rule or rule.shape not in ("first", "broadcast") or steps > MAX_STEPS:
+            continue
+        scaled |= value.op in ("square", "multiply", "pow", "squared_difference") and not any(
+            isinstance(origin(part), Py) and value.op == "multiply" for part in value.inputs
+        )
+        for position, part in enumerate(value.inputs[:2]):
+            if not same_value(part, condition.inputs[0]):
+                waiting.append((part, scaled, steps + 1))
+            elif scaled and len(value.inputs) > 1 and carries_gradient(value.inputs[1 - position]):
+                yield Hazard(value, position, "nan")
+
+
 def _is_guarded(hazard: Hazard) -> bool:
     """Whether the author has already kept the operand in range, or the gradient away from it."""
     operand = origin(hazard.operand)
@@ -115,7 +138,8 @@ _MIRRORED = {"less": "greater", "less_equal": "greater_equal"}
 _MIRRORED |= {b: a for a, b in _MIRRORED.items()}
 _NEGATED = {"less": "greater_equal", "greater": "less_equal", "equal": "not_equal"}
 _NEGATED |= {b: a for a, b in _NEGATED.items()}
-_LARGE = 10.0
+_SOME_THRESHOLD = 0.5
+"""Stands for a Python number that callers may choose, such as an `eps` with a default."""
 
 
 def shields(condition: Value, chosen: bool, hazard: Hazard) -> bool:
@@ -147,6 +171,8 @@ def _number(value: Value) -> float | None:
     if value.op in ("zeros_like", "zeros"):
         return 0.0
     number = constant(value)
+    if number is None and isinstance(value, Py) and value.is_number:
+        return _SOME_THRESHOLD
     return float(number) if isinstance(number, (int, float)) else None
 
 
@@ -157,7 +183,7 @@ def _excludes(tested: Value, relation: str, bound: float, hazard: Hazard) -> boo
     if not size and not any(same_value(tested, source) for source in _sources(hazard)):
         return False
     if hazard.danger == "large":
-        return relation.startswith("less") and bound >= _LARGE
+        return relation.startswith("less") and bound >= 0
     if hazard.danger == "outside-unit":
         return relation.startswith("less") and bound <= 1
     if relation == "not_equal":

@@ -188,7 +188,8 @@ def _element(frame: Frame, node: ast.AST, source: Value) -> Value:
         if source.kind == "enumerate":
             elements.insert(0, _position(frame, node, source))
         return elements[0] if source.kind == "reversed" else Items("tuple", elements, frame.region)
-    return Py("") if isinstance(source, (StaticShape, Py)) else Unknown()
+    element = Py("") if isinstance(source, (StaticShape, Py)) else Unknown()
+    return element.made_by("element", (source,), frame, node)
 
 
 def _position(frame: Frame, node: ast.AST, source: Lazy) -> Value:
@@ -227,8 +228,7 @@ def evaluate_comprehension(frame: Frame, node: _Comprehension) -> Value:
             branches.doubt(frame, test)
     if isinstance(node, ast.DictComp):
         expressions.evaluate(frame, node.key)
-        expressions.evaluate(frame, node.value)
-        result: Value = Dict({}, outer_region, complete=False)
+        result: Value = Dict({}, outer_region, False, expressions.evaluate(frame, node.value))
     else:
         kind = "set" if isinstance(node, ast.SetComp) else "list"
         result = Items(kind, None, outer_region, expressions.evaluate(frame, node.elt))

@@ -13,6 +13,7 @@ from .values import (
     Class,
     Dataset,
     Dict,
+    External,
     Function,
     Instance,
     Items,
@@ -54,6 +55,9 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
         return Dataset(join(a.element, b.element, depth - 1), a.is_iterator)
     if isinstance(a, Array) and isinstance(b, Array) and a.creation is b.creation:
         return Array(a.creation, a.uses)
+    if isinstance(a, External) or isinstance(b, External):
+        # Only the project's own options in a table of callables are followed.
+        a, b = (Choice([UNKNOWN]) if isinstance(v, External) else v for v in (a, b))
     if isinstance(a, _CALLABLES) and isinstance(b, _CALLABLES):
         options = list(dict.fromkeys([*_options(a), *_options(b)]))
         if len(options) <= MAX_OPTIONS:

@@ -6,7 +6,7 @@ import ast
 import os
 import sys
 
-from ..library.spellings import LIBRARIES, builtin, external, member
+from ..library.spellings import LIBRARIES, builtin, external, member, resolve
 from ..source import SourceError
 from . import statements
 from .events import Read, TracedRead, place_of
@@ -161,7 +161,11 @@ def run_import(frame: Frame, node: ast.Import | ast.ImportFrom, only: str | None
             if isinstance(source, Package):
                 value = package_member(frame.run, source, alias.name)
             else:
-                value = member(source, alias.name) if isinstance(source, External) else Unknown()
+                value = (
+                    resolve(member(source, alias.name))
+                    if isinstance(source, External)
+                    else Unknown()
+                )
         frame.run.store(frame.scope.slots, name, value)
 
 

@@ -173,7 +173,8 @@ def _compare(frame: Frame, node: ast.Compare, kind: ast.cmpop, left: Value, righ
         numbers = isinstance(right, Items) and right.kind != "set" and right.parts()
         if numbers and all(isinstance(item, Py) and item.is_number for item in numbers):
             if isinstance(left, Tensor) and not (frame.mode.session or frame.mode.v1_behavior):
-                branches.ask_truth(frame, node.left, left, node, convertible=False)
+                member = left if left.premises else tensors.as_single(frame, node, left)
+                branches.ask_truth(frame, node.left, member, node, convertible=False)
         return Py("bool")
     op, fold = OPERATORS[type(kind)]
     if isinstance(left, Tensor) or isinstance(right, Tensor):

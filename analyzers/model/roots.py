@@ -43,16 +43,17 @@ def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None
 
 def _starting_points(script: Frame, relevance: Relevance) -> Iterator[Start]:
     run = script.run
-    visited: set[ast.AST] = set()
+    visited: set[object] = set()
     while run.unvisited:
         # Traced functions go first, so that what they call is not also tried without a caller.
         batch = sorted(run.unvisited, key=lambda value: not isinstance(value, Wrapped))
         run.unvisited = []
         for value in batch:
             syntax = value.creation.node if isinstance(value, Wrapped) else value.syntax
-            if syntax in visited or _is_covered(value):
+            identity = syntax, getattr(underlying_function(value), "syntax", None)
+            if identity in visited or _is_covered(value):
                 continue
-            visited.add(syntax)
+            visited.add(identity)
             if isinstance(value, Class):
                 yield from _class_starts(script, value, relevance)
             elif isinstance(value, Wrapped):
@@ -61,7 +62,9 @@ def _starting_points(script: Frame, relevance: Relevance) -> Iterator[Start]:
                 yield partial(_call_blindly, script, _as_defined(value), syntax)
 
 
-def _is_wrapper_of_traced(function: Function) -> bool:
+def _is_wrapper_of_traced(function: Value) -> bool:
+    if not isinstance(function, Function):
+        return False
     return function.closure.parent is not None and any(
         map(tracing.is_traced, function.closure.slots.values())
     )
@@ -138,7 +141,9 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
         ):
             continue
         member = classes.find_member(run, cls, node.name)
-        if member and (node in chosen or tracing.is_traced(member)):
+        if member and (
+            node in chosen or tracing.is_traced(member) or _is_wrapper_of_traced(member)
+        ):
             yield partial(_call_method, script, instance, member, node)
 
 

@@ -79,6 +79,8 @@ def store_attribute(
 ) -> None:
     if isinstance(owner, Instance):
         classes.construct(frame.run, owner)
+        if classes.has_setter(frame.run, owner.cls, name):
+            return
         previous = owner.slots.get(name)
         announce(frame, statement, "attribute", target, owner, name, value, previous)
         frame.run.store(owner.slots, name, value)
@@ -93,7 +95,7 @@ def store_item(
     elif isinstance(owner, Dict):
         announce(frame, statement, "item", target, owner, key, value, owner.slots.get(key))
         if key is None:
-            owner.complete = False
+            owner.complete, owner.default = False, None
             for known in owner.slots:
                 frame.run.store(owner.slots, known, Unknown())
         else:

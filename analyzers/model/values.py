@@ -150,10 +150,10 @@ class Dict(Value):
     born: Region | None
     complete: bool = True
     default: Value | None = None
-    """What a `defaultdict` gives for other keys."""
+    """What the entries under other keys are like."""
 
     def parts(self) -> Sequence[Value]:
-        return list(self.slots.values())
+        return [*self.slots.values(), *filter(None, [self.default])]
 
 
 @dataclass(eq=False)

@@ -3,7 +3,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ..model.events import Discard, LoopCall
+from ..model.events import Call, Discard, LoopCall
+from ..model.modes import entered_since
 from ..model.values import Array
 from .base import Fault, Rule
 
@@ -48,8 +49,26 @@ def _dropped(discard: Discard) -> Fault | None:
     array = discard.value
     if isinstance(array, Array) and discard.mode.traced and array.op in _WRITES:
         message = f"`{array.op}` returns a new TensorArray. Dropping it silently loses the write."
-        return RULE.fault(discard, message, raises=False)
+        return RULE.fault(discard, message, raises=False, cause=array.node)
     return None
+
+
+@RULE.on("TensorArray.write")
+def _through_closure(write: Call) -> Fault | None:
+    array = write.receiver
+    if not isinstance(array, Array) or write.mode.session or write.mode.v1_behavior:
+        return None
+    crossed = entered_since(array.creation.region, write.region)
+    body = next((r for r in crossed if r.staged and r.kind == "loop-body"), None)
+    if body is None or isinstance(write.frame.module.parents.get(write.node), ast.Expr):
+        return None
+    carried = (value for state in body.carried for value in state.history())
+    if any(isinstance(value, Array) and value.creation is array.creation for value in carried):
+        return None
+    if write.frame.module.mentions(write.frame.syntax, (".read(", ".stack(")):
+        return None  # Scratch for this one pass.
+    message = "This array is no loop variable, so what the body writes to it is silently lost."
+    return RULE.fault(write, message, raises=False, cause=write.node)
 
 
 @RULE.on(LoopCall)

@@ -5,19 +5,20 @@ import ast
 from ..library.op_calls import where_arguments
 from ..model.events import Branches, Call
 from ..model.queries import origin
-from ..model.values import Value
+from ..model.values import Tensor, Value
 from .base import Fault, Rule
 
 RULE = Rule(
     "CTL205",
     "effect-outside-branch",
-    summary="An assignment that belongs to one branch runs whichever is chosen.",
+    summary="Work that belongs to one branch runs whichever is chosen.",
     explanation="""
         `tf.cond` skips only the ops that are made inside its functions. An assign op made before
         it, and merely returned from a branch, silently runs every time. Both arms of `tf.where`
         always run.
     """,
     advice="Make the assign op inside a branch function of `tf.cond`.",
+    errors=("true_fn must be callable", "false_fn must be callable", "object is not callable"),
     bad="""
         best = tf.Variable(5)
 
@@ -69,6 +70,17 @@ def _made_before_cond(branches: Branches) -> Fault | None:
         return None
     message = "A branch returns an assign op that was made outside it, so that op always runs."
     return RULE.fault(branches, message, raises=False, details=assigns)
+
+
+@RULE.on("tf.cond", "keras.ops.cond")
+def _already_computed(call: Call) -> Fault | None:
+    arms = call.arg(1, "true_fn"), call.arg(2, "false_fn")
+    if not any(isinstance(arm, Tensor) and not arm.nest and not arm.premises for arm in arms):
+        return None
+    message = (
+        f"`{call.name}` needs functions, but is given a tensor that has already been computed."
+    )
+    return RULE.fault(call, message, advice="Pass `lambda: ...`, so that only one branch runs.")
 
 
 def _is_wanted_anyway(op: Value, condition: Value) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..model.events import Event, Finish, TracedRead, Write
 from ..model.queries import same_value
-from ..model.syntax import brief
+from ..model.syntax import brief, statements_in, targets_of
 from ..model.values import Instance, Py, Tensor, Unknown, Value, constant, is_none, is_variable
 from .base import Fault, Rule
 
@@ -80,8 +80,10 @@ def _read(read: TracedRead) -> Fault | None:
     is_plain = isinstance(value, (Py, Unknown)) or (
         isinstance(value, Tensor) and not value.symbolic
     )
-    if not is_plain or is_variable(value) or creation is None or creation.name != "tf.function":
+    if not is_plain or is_variable(value) or creation is None:
         return None
+    if creation.name != "tf.function":
+        return _set_by_callback(read)
     notes = _notes(read)
     earlier, notes.reads[read.cause] = notes.reads.get(read.cause), read
     stale = notes.stale.pop(read.cause, None)
@@ -91,6 +93,26 @@ def _read(read: TracedRead) -> Fault | None:
         loops = [r for r in write.crossed if r.kind == "loop" and r in read.regions()]
         if constant(write.value) is None and any(r not in creation.regions() for r in loops):
             return _fault(read, f"line {getattr(write.node, 'lineno', 0)} changes it in a loop")
+    return None
+
+
+def _set_by_callback(read: TracedRead) -> Fault | None:
+    """A Keras callback in the same file sets this attribute on `self.model` during training."""
+    module = read.frame.module
+    if not isinstance(read.owner, Instance) or not module.mentions(module.tree, ("Callback",)):
+        return None
+    hooks = (
+        method
+        for cls in module.tree.body
+        if isinstance(cls, ast.ClassDef)
+        for method in cls.body
+        if isinstance(method, ast.FunctionDef)
+        and method.name.startswith(("on_epoch", "on_train_batch", "on_batch"))
+    )
+    for hook in hooks:
+        targets = (target for node in statements_in(hook.body) for target in targets_of(node))
+        if any(ast.unparse(target) == f"self.model.{read.key}" for target in targets):
+            return _fault(read, f"the callback's `{hook.name}` changes it during training")
     return None
 
 

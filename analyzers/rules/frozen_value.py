@@ -6,7 +6,7 @@ from ..model.events import Call
 from ..model.modes import entered_since
 from ..model.queries import is_guarded, repeats
 from ..model.syntax import brief
-from ..model.values import Object, Tensor
+from ..model.values import Object, Tensor, integer
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -89,6 +89,17 @@ def _is_meant_to_be_fixed(call: Call) -> bool:
         if any(word in label.lower() for word in ("seed", "init", "name", "variable")):
             return True
     return False
+
+
+@RULE.on("keras.random.*")
+def _fixed_seed(call: Call) -> Fault | None:
+    if integer(call.kwargs.get("seed")) is None or not repeats(call) or is_guarded(call):
+        return None
+    if _is_meant_to_be_fixed(call) or not isinstance(call.arg_node(None, "seed"), ast.Constant):
+        return None
+    message = "With an int as its seed, `keras.random` gives the same draw on every call."
+    advice = "Pass a `keras.random.SeedGenerator` that is made in `__init__`."
+    return RULE.fault(call, message, warning=True, raises=False, advice=advice)
 
 
 @RULE.on(*CLOCKS)

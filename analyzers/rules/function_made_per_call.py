@@ -2,12 +2,14 @@ from __future__ import annotations
 
 from ..model.events import TracedCall
 from ..model.modes import Region, enclosing, entered_since
-from ..model.syntax import names_in
+from ..model.syntax import brief, names_in
 from ..model.values import (
     Function,
     Instance,
     Object,
     Partial,
+    Py,
+    Unknown,
     Value,
     is_variable,
     underlying_function,
@@ -57,7 +59,7 @@ RULE = Rule(
 def _check(event: TracedCall) -> Fault | None:
     """`details` is the loop's Region."""
     creation, function = event.function.creation, underlying_function(event.function)
-    if event.mode.traced or function is None or creation.mode.traced:
+    if event.mode.traced or creation.mode.traced:
         return None
     since = entered_since(creation.region, event.region)
     loop = next((region for region in creation.regions() if region.kind == "loop"), None)
@@ -70,9 +72,10 @@ def _check(event: TracedCall) -> Fault | None:
         return None
     if _depends_on_pass(event.function.target, loop):
         return None
+    name = function.name if function else brief(creation.arg_node(0, "func") or creation.node)
     return RULE.fault(
         event,
-        f"`{function.name}` is wrapped anew on each pass of a loop, so each call traces it again.",
+        f"`{name}` is wrapped anew on each pass of a loop, so each call traces it again.",
         node=creation.node,
         frame=creation.frame,
         raises=False,
@@ -86,6 +89,13 @@ def _depends_on_pass(target: Value, loop: Region) -> bool:
         if any(loop in enclosing(getattr(value, "born", None)) for value in target.args):
             return True
         target = target.target
+    if isinstance(target, Unknown):
+        return any(
+            value.op not in ("parameter", "attribute") and not isinstance(value, (Py, Instance))
+            for value in target.history()
+        )
+    if isinstance(target, (Instance, Object)):
+        return loop in enclosing(target.born)
     if not isinstance(target, Function) or target.closure.parent is None:
         return False
     captured = (target.closure.slots.get(name) for name in names_in(target.syntax))

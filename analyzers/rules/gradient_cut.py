@@ -6,8 +6,8 @@ from ..library.tensors import dtype_named_by
 from ..library.wrappers import HOST_CALLS
 from ..model.events import Call
 from ..model.merging import is_float
-from ..model.queries import COMPARISONS, tensors_in
-from ..model.values import Items, Tensor, Value
+from ..model.queries import COMPARISONS
+from ..model.values import UNKNOWN, Dict, Items, Tensor, Value
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -44,7 +44,7 @@ def _check(gradient: Call) -> Iterator[Fault]:
     target, wanted = gradient.arg(0, "target"), gradient.arg(1, "sources")
     if target is None or wanted is None:
         return
-    sources = set(tensors_in(wanted))
+    sources = set(wanted.parts() if isinstance(wanted, (Items, Dict)) else [wanted]) - {UNKNOWN}
     reached, cuts = _flow(target, gradient)
     for call, lost, what in cuts:
         cut_off = sources.intersection(lost.history())

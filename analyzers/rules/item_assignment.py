@@ -36,7 +36,10 @@ def is_mask(index: Value) -> bool:
 
 def assigned_tensor(write: Write) -> Tensor | None:
     owner = write.owner
-    is_tensor = isinstance(owner, Tensor) and not owner.nest and not isinstance(write.key, str)
+    is_tensor = isinstance(owner, Tensor) and not isinstance(write.key, str)
+    if getattr(owner, "nest", False):
+        index = write.frame.value(getattr(write.target, "slice", None))
+        is_tensor = isinstance(index, Tensor) and index.dtype == "bool"
     return owner if write.kind == "item" and is_tensor and isinstance(owner, Tensor) else None
 
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import ast
 
-from ..model.events import Write
+from ..model.events import Call, Write
 from ..model.queries import escapes_trace
 from ..model.syntax import brief
 from ..model.values import Py, Tensor, is_variable
@@ -73,6 +73,23 @@ def _check(write: Write) -> Fault | None:
         f"`{name}` is rebound only while this is traced, so every call starts from its first value."
     )
     return RULE.fault(write, message, raises=False, cause=write.cause, details="state")
+
+
+@RULE.on("Tensor.numpy")
+def _read_after_trace(call: Call) -> Fault | None:
+    tensor = call.receiver
+    if (
+        call.mode.traced
+        or not isinstance(tensor, Tensor)
+        or not tensor.symbolic
+        or is_variable(tensor)
+    ):
+        return None
+    is_inner = any(frame.function and frame.function.closure.parent for frame in call.frame.stack())
+    if is_inner or tensor.frame is None or tensor.frame.mode.session:
+        return None
+    message = f"`{brief(call.receiver_node)}` was stored during a trace, so it is symbolic and has no value."
+    return RULE.fault(call, message, advice="Return the tensor from the traced function.")
 
 
 def _fills_cache(write: Write) -> bool:

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ..model.events import LoopCall
+from ..model.events import LoopCall, MapCall
 from ..model.merging import describe, structure_conflict
 from ..model.queries import accepted_counts, count_of
 from ..model.values import Array, Dict, Items, Py, Tensor, Value, is_none
@@ -68,6 +68,16 @@ def _check(loop: LoopCall) -> Fault | None:
             message = f"There {_are(loop)} {count}, but `{role}` takes {accepted.start}."
             return RULE.fault(loop, message, cause=loop.call, details=role)
     return _check_return(loop, count)
+
+
+@RULE.on(MapCall)
+def _scan_result(scan: MapCall) -> Fault | None:
+    if scan.call.name != "keras.ops.scan" or not _is_leaf(scan.returned):
+        return None
+    message = "`keras.ops.scan` needs `(carry, y)` from its function, which returns one tensor."
+    return RULE.fault(
+        scan, message, advice="Return the pair, as in `return total, total`.", details="scan"
+    )
 
 
 def _are(loop: LoopCall) -> str:

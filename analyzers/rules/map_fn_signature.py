@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from ..model.events import MapCall
 from ..model.merging import describe, dtype_conflict, dtype_of, structure_conflict
-from ..model.values import Items, Tensor, is_none
+from ..model.values import Items, Py, is_none
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -39,8 +39,8 @@ def _check(mapped: MapCall) -> Fault | None:
     declared = call.arg(2, "dtype", "fn_output_signature")
     if call.name != "tf.map_fn" or call.partial or (declared is not None and not is_none(declared)):
         return None
-    if isinstance(mapped.elems, Items) and not all(
-        isinstance(v, Tensor) for v in mapped.elems.parts()
+    if any(isinstance(part, Py) for part in mapped.elems.parts()) and isinstance(
+        mapped.elems, Items
     ):
         return None
     if conflict := structure_conflict(mapped.elems, mapped.returned):

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ..model.events import Write
+from ..model.events import Call, Write
 from ..model.syntax import brief
 from ..model.values import is_variable
 from .base import Fault, Rule
@@ -31,6 +31,13 @@ RULE = Rule(
         assert list(x) == [1, 0]
     """,
 )
+
+
+@RULE.on("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")
+def _assigned_through_mask(call: Call) -> Fault | None:
+    if call.receiver is None or call.receiver.op != "boolean_mask":
+        return None
+    return RULE.fault(call, "A mask picks out a new tensor, which cannot be assigned to.")
 
 
 @RULE.on(Write)

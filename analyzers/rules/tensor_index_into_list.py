@@ -50,7 +50,7 @@ RULE = Rule(
 @RULE.on(Index)
 def _check(event: Index) -> Fault | None:
     base, index = event.base, event.index
-    if not event.is_symbolic(index) or getattr(index, "nest", False) or index.premises:
+    if not event.is_symbolic(index) or index.premises:
         return None
     if isinstance(base, Items) and base.op != "while_loop":
         what = f"a Python {base.kind}"

@@ -1,8 +1,10 @@
 from __future__ import annotations
 
-from ..model.events import Read
-from ..model.syntax import brief
+from ..model.events import Read, Write
+from ..model.syntax import brief, names_in
+from ..model.values import Tensor
 from .base import Fault, Rule
+from .python_counter import is_update
 
 RULE = Rule(
     "CTL115",
@@ -41,6 +43,26 @@ RULE = Rule(
         assert total(tf.constant([1, 2])) == 3
     """,
 )
+
+
+@RULE.on(Write)
+def _entry_not_carried(write: Write) -> Fault | None:
+    """AutoGraph carries `d[key]` through a staged loop only if the key is fixed before it."""
+    loop = next((region for region in write.crossed if region.staged), None)
+    key = getattr(write.target, "slice", None)
+    if loop is None or loop.kind != "loop" or key is None or isinstance(write.owner, Tensor):
+        return None
+    if not write.is_symbolic(write.value) or write.is_symbolic(write.frame.value(key)):
+        return None
+    if loop.frame is not write.frame or names_in(key).isdisjoint(
+        loop.frame.module.bindings(loop.node)
+    ):
+        return None
+    if not is_update(write):
+        return None  # It may be scratch that only this pass reads.
+    message = f"The staged loop does not carry `{brief(write.target)}`, as its key is set inside the loop."
+    advice = "Write the keys out, or keep the entries in one tensor."
+    return RULE.fault(write, message, relies_on=[loop], advice=advice, cause=write.cause)
 
 
 @RULE.on(Read)

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ..library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES
+from ..library.keras import ASSUMES_KERAS_3, LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES
 from ..model.events import Call, Construct, Event
 from ..model.queries import is_guarded, regions_in_graph, repeats
 from ..model.values import Instance, Items, Object, Value, is_variable
@@ -46,7 +46,7 @@ def _owns_variables(value: Value, keras_version: int | None, depth: int = 3) -> 
         package, _, name = value.name.rpartition(".")
         if package == "keras.layers":
             return name in LAYERS_WITH_VARIABLES or (
-                name in LAYERS_WITH_SEEDS and keras_version == 3
+                name in LAYERS_WITH_SEEDS and keras_version != 2
             )
         return package in ("keras.metrics", "keras.optimizers", "keras.optimizers.legacy")
     parts = (
@@ -93,7 +93,7 @@ def _own_class(event: Construct) -> Fault | None:
     made = [
         v for v in instance.slots.values() if v.call or isinstance(v, (Object, Instance, Items))
     ]
-    version = event.frame.module.versions.keras
+    version = event.frame.module.versions.keras or 2
     if not any(_owns_variables(v, version) and _is_new(v, event) for v in made if v not in given):
         return None
     return _report(event, instance.cls.syntax.name) if _is_made_each_call(event) else None
@@ -106,7 +106,9 @@ def _is_new(value: Value, event: Construct) -> bool:
 
 
 def _report(event: Event, name: str) -> Fault:
+    is_assumed = name in LAYERS_WITH_SEEDS and event.frame.module.versions.keras is None
     owner = "" if name in ("Variable", "add_weight") else ", with its Variables,"
-    return RULE.fault(
-        event, f"This `{name}`{owner} is made anew on every call, which a trace forbids."
-    )
+    message = f"This `{name}`{owner} is made anew on every call, which a trace forbids."
+    if is_assumed:
+        message += f" This assumes {ASSUMES_KERAS_3}."
+    return RULE.fault(event, message, warning=is_assumed)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from ..library.op_calls import where_arguments
 from ..model.events import Call
-from ..model.gradients import carries_gradient, hazards_in, shields
+from ..model.gradients import carries_gradient, hazards_in, nan_hazards, shields
 from ..model.parameters import premise
 from .base import Fault, Rule
 
@@ -36,7 +36,7 @@ RULE = Rule(
     """,
 )
 
-_WORDS = {"divide": "division", "pow": "power"}
+_WORDS = {"divide": "division", "pow": "power", "subtract": "subtraction", "multiply": "product"}
 
 
 @RULE.on("op:where")
@@ -50,6 +50,11 @@ def _check(call: Call) -> Fault | None:
         for arm, chosen in ((parts[1], True), (parts[2], False))
         for hazard in hazards_in(arm, call.mode.xla)
         if shields(parts[0], chosen, hazard) and carries_gradient(hazard.result)
+    ]
+    found += [
+        (hazard, chosen)
+        for arm, chosen in ((parts[1], True), (parts[2], False))
+        for hazard in nan_hazards(parts[0], chosen, arm)
     ]
     unless = [] if call.mode.differentiated else _presumed_differentiated(call)
     if not found or unless is None:
