@@ -1,0 +1,115 @@
+"""Python control flow whose condition or bound becomes a tensor."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...analyzers.model.state import Frame
+from ...analyzers.model.values import Items, Tensor
+from ..planning import Decline
+from .draft import quoted
+from .host_ops import callee_name
+from .sorts import is_tensor_like
+
+if TYPE_CHECKING:
+    from .promotion import Promotion
+
+
+def require_comparable(
+    promotion: Promotion, frame: Frame, node: ast.expr, comparison: ast.Compare
+) -> None:
+    by_identity = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
+    if frame.mode.session or frame.mode.v1_behavior:
+        by_identity += (ast.Eq, ast.NotEq)
+    is_chain = len(comparison.ops) > 1 and not frame.mode.autograph
+    if is_chain or any(isinstance(operator, by_identity) for operator in comparison.ops):
+        raise promotion.needs_python(node)
+
+
+def branch_on(promotion: Promotion, frame: Frame, node: ast.expr) -> None:
+    """Python asks whether `node` is true."""
+    draft = promotion.draft.in_module(frame.module)
+    test, parent = node, draft.syntax.parent(node)
+    while isinstance(parent, ast.BoolOp | ast.UnaryOp):
+        test, parent = parent, draft.syntax.parent(parent)
+    is_branch = isinstance(parent, ast.If | ast.IfExp) and test is parent.test
+    if isinstance(parent, ast.Assert) or not (frame.mode.autograph or is_branch):
+        raise promotion.needs_python(node)
+    if not frame.mode.autograph:
+        draft.takeovers[parent] = lambda: _make_cond(promotion, frame, parent)
+    elif isinstance(parent, ast.While):
+        draft.doubt(f"the loop on line {parent.lineno} becomes a graph loop")
+    elif isinstance(parent, ast.If):
+        _check_stageable(promotion, frame, parent, [*parent.body, *parent.orelse])
+    elif is_branch and isinstance(parent, ast.IfExp):
+        if not all(is_tensor_like(frame.value(arm)) for arm in (parent.body, parent.orelse)):
+            draft.doubt(f"{quoted(parent)} becomes a tensor")
+    else:
+        promotion.follow(frame, test, "bool")
+
+
+def loop_over(promotion: Promotion, frame: Frame, node: ast.expr, call: ast.Call) -> None:
+    """`node` is a bound of `range`, which AutoGraph then stages."""
+    loop = frame.module.parents[call]
+    if not isinstance(loop, ast.For) or not isinstance(loop.target, ast.Name):
+        raise promotion.needs_python(node)
+    if not frame.mode.autograph:
+        raise Decline("AutoGraph is off here, so the loop would have to be a `tf.while_loop`")
+    draft = promotion.draft.in_module(frame.module)
+    promotion.cast(frame, node, promotion.dtypes[node], "int32")
+    draft.put(call.func, draft.tf("range", call))
+    _check_stageable(promotion, frame, loop, loop.body)
+    promotion.follow_name(frame, loop.target.id, loop, "int32")
+
+
+def _check_stageable(
+    promotion: Promotion, frame: Frame, whole: ast.stmt, block: Sequence[ast.stmt]
+) -> None:
+    """Once staged, a block runs in Python exactly once, whatever the condition is."""
+    for statement in block:
+        match statement:
+            case ast.Raise():
+                raise Decline(f"the `raise` on line {statement.lineno} would fire for every input")
+            case _ if statement in promotion.sinks:
+                continue
+            case ast.If() | ast.For():
+                _check_stageable(promotion, frame, whole, statement.body + statement.orelse)
+                continue
+            case ast.Assign(targets=[ast.Name() | ast.Tuple()]) | ast.Return() if statement.value:
+                value = frame.value(statement.value)
+                parts = value.parts() if isinstance(value, Items) else [value]
+                if all(map(is_tensor_like, parts)):
+                    continue
+            case ast.AugAssign(target=ast.Name()) if isinstance(frame.value(statement), Tensor):
+                continue
+            case ast.Expr(value=ast.Call() as call):
+                if callee_name(frame, call).startswith(("tf.", "Tensor.")):
+                    continue
+                if getattr(call.func, "attr", "").startswith("assign"):
+                    continue
+            case ast.Pass():
+                continue
+        promotion.draft.doubt(
+            f"line {whole.lineno} now depends on a tensor, so Python runs line "
+            f"{statement.lineno} once while tracing, whatever the value is"
+        )
+
+
+def _make_cond(promotion: Promotion, frame: Frame, choice: ast.AST) -> None:
+    from ..choices.cond import rewrite_as_cond
+    from ..choices.site import Site
+
+    assert isinstance(choice, ast.If | ast.IfExp)
+    draft = promotion.draft.in_module(frame.module)
+    fault = copy.copy(promotion.fault)
+    fault.frame, fault.node = frame, choice
+    site = Site(fault)
+    site.fix, site.caution = draft.fix, draft.doubt
+    swaps = draft.swaps(choice)
+    for part in ast.walk(choice.test):
+        if part in promotion.dtypes and isinstance(part, ast.Name | ast.Attribute):
+            swaps.setdefault(part, draft.text(part))
+    rewrite_as_cond(site, choice, swaps)

@@ -1,0 +1,247 @@
+"""The TensorFlow op for a call of NumPy, `math` or a built-in."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from ...analyzers.library.tensors import dtype_named_by
+from ...analyzers.model.queries import tensors_in
+from ...analyzers.model.state import Frame
+from ...analyzers.model.values import External, Items, Py, Unknown, constant
+from ..planning import Decline
+from .draft import Draft, quoted
+from .sorts import is_surely_float, is_surely_integer, is_tensor_like
+
+if TYPE_CHECKING:
+    from .promotion import Promotion
+
+OWN = "own"
+"""In place of a dtype: that of the op's operands, as in NumPy."""
+
+
+def _table(text: str) -> dict[str, str]:
+    pairs = (entry.partition("=") for entry in text.split())
+    return {name: op or name for name, _, op in pairs}
+
+
+# These give floats for integers, which TensorFlow's refuse or truncate.
+_ON_FLOATS = _table(
+    "exp sqrt sin cos tan sinh cosh tanh asin acos atan arcsin=asin arccos=acos arctan=atan "
+    "log=math.log log1p=math.log1p expm1=math.expm1 erf=math.erf lgamma=math.lgamma fabs=abs "
+    "floor ceil=math.ceil isnan=math.is_nan isinf=math.is_inf isfinite=math.is_finite "
+    "mean=reduce_mean std=math.reduce_std var=math.reduce_variance linalg.norm=norm"
+)
+_ON_NUMBERS = _table(
+    "abs absolute=abs square sign round rint=round sum=reduce_sum prod=reduce_prod max=reduce_max "
+    "min=reduce_min amax=reduce_max amin=reduce_min any=reduce_any all=reduce_all argmax argmin "
+    "cumsum count_nonzero=math.count_nonzero zeros_like ones_like logical_not squeeze transpose "
+    "expand_dims reshape stack concatenate=concat array=convert_to_tensor "
+    "asarray=convert_to_tensor"
+)
+_ON_PAIRS = _table(
+    "maximum minimum power=pow pow arctan2=atan2 atan2 add subtract multiply divide matmul "
+    "logical_and logical_or clip=clip_by_value where"
+)
+_TAKE_AXIS = frozenset(
+    [
+        "mean",
+        "std",
+        "var",
+        "sum",
+        "prod",
+        "max",
+        "min",
+        "amax",
+        "amin",
+        "any",
+        "all",
+        "argmax",
+        "argmin",
+        "cumsum",
+        "count_nonzero",
+        "squeeze",
+        "expand_dims",
+        "stack",
+        "concatenate",
+        "linalg.norm",
+    ]
+)
+_RESULTS = {
+    **dict.fromkeys(("argmax", "argmin", "count_nonzero"), "int64"),
+    **dict.fromkeys(
+        ["isnan", "isinf", "isfinite", "any", "all", "logical_not", "logical_and", "logical_or"],
+        "bool",
+    ),
+}
+METHODS = frozenset(
+    ["mean", "std", "var", "sum", "prod", "max", "min", "any", "all", "argmax", "argmin"]
+)
+"""The methods of an array that mean the same as NumPy's function of that name."""
+
+
+def callee_name(frame: Frame, node: ast.Call) -> str:
+    callee, call = frame.value(node.func), frame.value(node).call
+    if isinstance(callee, External):
+        return callee.name
+    return call.name if call is not None and call.node is node else ""
+
+
+def is_host_call(name: str) -> bool:
+    builtins = ("float", "int", "len", "round", "max", "min")
+    return name in builtins or name.startswith(("np.", "math.", "scipy."))
+
+
+def convert(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> None:
+    """Make a TensorFlow op of a host call that gets a tensor, and follow its result."""
+    draft = promotion.draft.in_module(frame.module)
+    if any(isinstance(argument, ast.Starred) for argument in node.args) or not node.args:
+        raise Decline(f"the arguments of `{name}` are not written out")
+    draft.declare("restored-gradient")
+    first, last = node.args[0], name.partition(".")[2] or name
+    alone = len(node.args) == 1 and not node.keywords
+    if alone and (name in ("float", "int") or dtype_named_by(frame.value(node.func))):
+        convert_cast(promotion, frame, node, first, None if name == "float" else last)
+    elif name == "len":
+        draft.put(node, lambda: f"{spell_op(draft, 'shape', node)}({draft.text(first)})[0]")
+        promotion.follow(frame, node, "int32")
+    elif name in ("max", "min"):
+        if len(node.args) != 2 or node.keywords:
+            raise Decline(f"`{name}` gets other than two values")
+        draft.declare("nan-propagates")
+        _convert_pair(promotion, frame, node, f"{name}imum")
+    elif name in ("np.zeros", "np.ones") and alone:
+        dtype = promotion.float_dtype(frame, node)
+        op, text = spell_op(draft, last, node), draft.dtype(dtype, node)
+        draft.put(node, lambda: f"{op}({draft.text(first)}, dtype={text})")
+        promotion.follow(frame, node, dtype)
+    elif name.startswith("scipy.") or last not in _ON_FLOATS | _ON_NUMBERS | _ON_PAIRS:
+        raise Decline(f"ctlflow knows no TensorFlow op that means just the same as `{name}`")
+    elif last in _ON_PAIRS:
+        _convert_pair(promotion, frame, node, last)
+    else:
+        convert_unary(promotion, frame, node, last, node.args)
+
+
+def convert_cast(
+    promotion: Promotion, frame: Frame, node: ast.Call, operand: ast.expr, dtype: str | None
+) -> None:
+    """With no `dtype`, it becomes the float that its uses need."""
+    draft = promotion.draft.in_module(frame.module)
+    value = frame.value(operand)
+    if getattr(value, "dtype", None) == "string":
+        raise Decline(f"{quoted(operand)} is text, which `tf.cast` does not parse")
+    result = "int32" if dtype == "int" else dtype or promotion.float_dtype(frame, node)
+    text = draft.dtype(result, node)
+    if promotion.dtypes.get(operand) == result:
+        draft.put(node, lambda: draft.text(operand))
+    else:
+        draft.put(node, lambda: draft.cast(draft.text(operand), text, node))
+    promotion.follow(frame, node, result)
+
+
+def convert_unary(
+    promotion: Promotion, frame: Frame, node: ast.Call, name: str, arguments: list[ast.expr]
+) -> None:
+    draft = promotion.draft.in_module(frame.module)
+    operand, *others = arguments
+    keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+    allowed = {"axis", "keepdims"} if name in _TAKE_AXIS else set()
+    takes_second = name in ("reshape", "transpose") or name in _TAKE_AXIS - {"linalg.norm"}
+    if len(others) > takes_second or keywords.keys() - allowed:
+        raise Decline(f"{quoted(node.func)} has an argument that TensorFlow's op lacks")
+    if "keepdims" in keywords and name.startswith("arg"):
+        raise Decline(f"{quoted(node.func)} has an argument that TensorFlow's op lacks")
+    _prepare(promotion, frame, operand, name)
+    has_axis = bool(others) or "axis" in keywords
+    extra = ["axis=0"] if name == "concatenate" and not has_axis else []
+    if name in ("argmax", "argmin", "cumsum") and not has_axis:  # NumPy flattens first.
+        reshape = spell_op(draft, "reshape", node)
+        draft.wrap(operand, lambda text: f"{reshape}({text}, [-1])")
+    op = spell_op(draft, (_ON_FLOATS | _ON_NUMBERS)[name], node)
+
+    def text() -> str:
+        named = [f"{key}={draft.text(value)}" for key, value in keywords.items()]
+        return f"{op}({', '.join([*map(draft.text, arguments), *named, *extra])})"
+
+    if arguments == node.args and not extra:
+        draft.put(node.func, op)
+    else:
+        draft.put(node, text)
+    result = _RESULTS.get(name, OWN)
+    if callee_name(frame, node) in ("round", "math.floor", "math.ceil"):  # These give an int.
+        result = promotion.cast(frame, node, OWN, "int32")
+    promotion.follow(frame, node, result)
+
+
+def _prepare(promotion: Promotion, frame: Frame, operand: ast.expr, name: str) -> None:
+    """Cast where NumPy would have widened the operand by itself."""
+    draft, value = promotion.draft, frame.value(operand)
+    own = promotion.dtypes.get(operand, OWN)
+    if isinstance(value, Items):
+        value = next(tensors_in(value), Unknown())
+    is_bool = getattr(value, "dtype", None) == "bool" or own == "bool"
+    if name in ("any", "all", "logical_not"):
+        if not is_bool:
+            promotion.cast(frame, operand, own, "bool")
+    elif name in _ON_FLOATS and (is_bool or is_surely_integer(value) or own.startswith("int")):
+        promotion.cast(frame, operand, own, "float32")
+    elif (name in ("sum", "cumsum", "argmax", "argmin") and is_bool) or (
+        name in ("sum", "prod", "cumsum") and getattr(value, "dtype", "") in ("uint8", "int8")
+    ):
+        promotion.cast(frame, operand, own, "int32")
+    elif name == "mean" and own == OWN and not is_surely_float(value):
+        draft.doubt(f"{quoted(operand)} must hold floats, as the mean of integers is rounded")
+
+
+def _convert_pair(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> None:
+    draft = promotion.draft.in_module(frame.module)
+    operands = node.args[name == "where" :]
+    count = 3 if name == "clip" else 2
+    if node.keywords or len(operands) != count:
+        raise Decline(f"{quoted(node.func)} has other arguments than TensorFlow's op")
+    if any(isinstance(a, ast.Constant) and a.value is None for a in operands):
+        raise Decline(f"{quoted(node.func)} has a bound of None")
+    first, second = operands[:2]
+    is_tensor = [is_tensor_like(frame.value(a)) or a in promotion.dtypes for a in operands]
+    lead = operands[is_tensor.index(True)] if any(is_tensor) else None
+    result = promotion.dtypes.get(lead, OWN) if lead else OWN
+    for operand in operands:
+        if operand in promotion.dtypes:
+            other = next(a for a in operands if a is not operand)
+            result = promotion.combine(frame, node, operand, other) or OWN
+        elif (
+            lead and is_surely_integer(frame.value(lead)) and is_surely_float(frame.value(operand))
+        ):
+            result = promotion.cast(frame, lead, OWN, "float32")
+    op = spell_op(draft, _ON_PAIRS[name], node)
+    # The first operand sets the dtype, so a Python number must not come first.
+    if lead is second and name in ("maximum", "minimum", "add", "multiply"):
+        draft.put(node, lambda: f"{op}({draft.text(second)}, {draft.text(first)})")
+    else:
+        if lead is second and name in ("where", "atan2", "arctan2", "subtract"):
+            _adapt_number(promotion, frame, first, second)
+        draft.put(node.func, op)
+    promotion.follow(frame, node, _RESULTS.get(name, result))
+
+
+def _adapt_number(promotion: Promotion, frame: Frame, number: ast.expr, tensor: ast.expr) -> None:
+    draft, value = promotion.draft.in_module(frame.module), frame.value(number)
+    dtype = f"{draft.operand(tensor)}.dtype"
+    named, is_sure = promotion.dtype_of(frame, [frame.value(tensor)], number)
+    dtype = draft.dtype(named, number) if is_sure else dtype
+    is_plain = isinstance(value, Py) and constant(value) is not None
+    op = draft.tf("constant" if is_plain else "cast", number)
+    draft.wrap(number, lambda text: f"{op}({text}, {dtype})")
+
+
+_IN_KERAS = _table(
+    "exp sqrt sin cos tan tanh abs square maximum minimum shape reshape zeros ones where stack "
+    "math.log=log reduce_mean=mean reduce_sum=sum reduce_max=max reduce_min=min clip_by_value=clip"
+)
+
+
+def spell_op(draft: Draft, op: str, at: ast.AST) -> str:
+    if op in _IN_KERAS and draft.is_keras_only(at):
+        return draft.fix.spell(f"keras.ops.{_IN_KERAS[op]}", at)
+    return draft.tf(op, at)

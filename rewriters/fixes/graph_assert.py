@@ -1,0 +1,77 @@
+"""`assert` on a tensor, and a staged `if` that raises -> `tf.debugging.Assert`."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Sequence
+
+from ...analyzers.findings import Fix
+from ...analyzers.rules.base import Fault
+from ..choices.checks import assertion, only_raises
+from ..choices.site import Site
+from ..effects.draft import Draft, last_name
+from ..effects.messages import Message
+from ..effects.places import modules_with
+from ..planning import Decline, fixer
+
+
+@fixer("CTL201")
+def assert_in_the_graph(fault: Fault) -> Fix | None:
+    statement = fault.details
+    if not isinstance(statement, ast.Assert):
+        return None
+    return _check(fault, statement, "AssertionError", statement.msg, holds=True)
+
+
+@fixer("CTL212")
+def raise_in_the_graph(fault: Fault) -> Fix:
+    raising, branch = fault.node, fault.frame.module.parents[fault.node]
+    if (
+        not isinstance(branch, ast.If)
+        or branch is not fault.details.node
+        or not only_raises(branch)
+    ):
+        raise Decline("the branch does more than raise")
+    error = getattr(raising, "exc", None)
+    arguments = getattr(error, "args", [])
+    if error is None or len(arguments) > 1:
+        raise Decline("the exception carries more than a message")
+    holds = raising in branch.orelse
+    name = last_name(getattr(error, "func", error))
+    rest = branch.body if holds else branch.orelse
+    return _check(fault, branch, name, next(iter(arguments), None), holds=holds, rest=rest)
+
+
+def _check(
+    fault: Fault,
+    statement: ast.Assert | ast.If,
+    error: str,
+    message: ast.expr | None,
+    *,
+    holds: bool,
+    rest: Sequence[ast.stmt] = (),
+) -> Fix:
+    if fault.event.mode.xla:
+        raise Decline("XLA silently leaves out TensorFlow's assertions")
+    _require_uncaught(fault, error)
+    site = Site(fault)
+    text = Message(Draft(site.fix), fault.frame)
+    source = ast.unparse(statement.test) if isinstance(statement, ast.Assert) else error
+    parts, _ = text.arguments(text.pieces(message) if message else [source])
+    check = assertion(site, statement.test, None, holds).rpartition(', ["')[0]
+    lines = [f"{check}, [{', '.join(parts)}])", *([site.fix.text(rest)] if rest else [])]
+    site.fix.replace_statements(statement, "\n".join(lines))
+    return site.finish("Check it with `tf.debugging.Assert`")
+
+
+def _require_uncaught(fault: Fault, error: str) -> None:
+    """The graph raises InvalidArgumentError, which a handler for the old exception would miss."""
+    modules = {frame.module for frame in fault.frame.stack()}
+    if not hasattr(builtins, error):
+        modules.update(modules_with(fault.frame, rf"except\b.*\b{error}\b"))
+    for module in modules:
+        for node in ast.walk(module.tree):
+            caught = node.type if isinstance(node, ast.ExceptHandler) else None
+            if caught and error in map(last_name, ast.walk(caught)):
+                raise Decline(f"`{error}` is caught, and a graph raises InvalidArgumentError")

@@ -1,0 +1,86 @@
+"""An assign op that runs whichever arm is chosen -> one that is made inside its branch."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.events import Call
+from ...analyzers.model.values import Tensor, Value, is_variable
+from ...analyzers.rules.base import Fault
+from ..builder import FixBuilder
+from ..effects.draft import Draft, quoted
+from ..effects.sorts import is_scalar
+from ..liveness import is_live_after
+from ..names import body_of, names_read, occurrences
+from ..planning import Decline, fixer
+from ..reaching import stores_of
+from ..syntax import Function
+
+
+@fixer("CTL205")
+def assign_inside_the_branch(fault: Fault) -> Fix:
+    draft, choice = Draft(FixBuilder(fault.frame.module)), fault.node
+    if not isinstance(choice, ast.Call):
+        raise Decline("the choice is no call of its own")
+    for op in fault.details:
+        if op.node not in ast.walk(choice):
+            _move_to_its_use(draft, fault, op)
+    if isinstance(fault.event, Call):
+        _where_to_cond(draft, fault.event, choice)
+    return draft.finish("Assign inside a branch of `tf.cond`", readings=["lazy-arms"])
+
+
+def _move_to_its_use(draft: Draft, fault: Fault, op: Value) -> None:
+    frame, made = fault.frame, op.node
+    statement = draft.syntax.parent(made) if made and op.frame is frame else None
+    match statement:
+        case ast.Assign(targets=[ast.Name() as target]):
+            uses = [n for n in occurrences(target.id, body_of(frame.syntax)) if n is not target]
+        case _:
+            raise Decline("the assign op is not made in this function, under a name of its own")
+    choice = draft.syntax.statement_of(fault.node)
+    if len(uses) != 1 or not isinstance(uses[0].ctx, ast.Load):
+        raise Decline(f"`{target.id}` has other uses too")
+    if not is_live_after(draft.syntax, target.id, statement) or choice.lineno < statement.lineno:
+        raise Decline(f"`{target.id}` is not made before the choice")
+    if choice not in draft.syntax.block_of(statement):
+        raise Decline(f"`{target.id}` is made in another block than the choice")
+    branch = next((n for n in draft.syntax.ancestors(uses[0]) if isinstance(n, Function)), None)
+    for name in names_read(statement.value):
+        rows = [getattr(store, "lineno", 0) for store in stores_of(name, body_of(frame.syntax))]
+        is_hidden = branch not in (None, frame.syntax) and stores_of(name, body_of(branch))
+        if is_hidden or any(statement.lineno <= row < choice.lineno for row in rows):
+            raise Decline(f"`{name}` changes between the assign op and the choice")
+    draft.put(uses[0], draft.fix.text(statement.value))
+    draft.fix.delete(statement)
+
+
+def _where_to_cond(draft: Draft, call: Call, choice: ast.Call) -> None:
+    if len(choice.args) != 3 or any(keyword.arg != "name" for keyword in choice.keywords):
+        raise Decline("the arguments of `where` are given by keyword")
+    condition, *arms = choice.args
+    tested = call.frame.value(condition)
+    if not isinstance(tested, Tensor) or tested.has_many_elements:
+        raise Decline("the condition is not known to be a scalar tensor, which `tf.cond` needs")
+    if not is_scalar(tested):
+        draft.doubt(f"{quoted(condition)} must be a scalar")
+    values = [call.frame.value(arm) for arm in arms]
+    if not all(isinstance(value, Tensor) for value in values):
+        raise Decline("an arm is no tensor, and `tf.cond` neither broadcasts nor converts it")
+    if len({getattr(value, "rank", None) for value in values} - {None}) > 1:
+        raise Decline("the arms differ in rank, and `tf.cond` does not broadcast")
+
+    def text() -> str:
+        functions = [
+            f"lambda: {draft.tf('identity', arm)}({draft.text(arm)})"
+            if is_variable(value)
+            else f"lambda: {draft.text(arm)}"
+            for arm, value in zip(arms, values, strict=True)
+        ]
+        names = [f"name={draft.text(keyword.value)}" for keyword in choice.keywords]
+        return (
+            f"{draft.tf('cond', choice)}({', '.join([draft.text(condition), *functions, *names])})"
+        )
+
+    draft.put(choice, text)

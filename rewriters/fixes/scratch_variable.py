@@ -1,0 +1,184 @@
+"""A Variable that lives for one call only -> a plain tensor."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.events import Call
+from ...analyzers.model.state import Frame
+from ...analyzers.model.values import Py, Tensor, constant
+from ...analyzers.rules.base import Fault
+from ..builder import FixBuilder
+from ..effects.draft import Draft, quoted
+from ..effects.host_ops import callee_name
+from ..effects.sorts import is_tensor_like
+from ..liveness import Loop
+from ..names import body_of, declared_outer, occurrences
+from ..planning import Decline, fixer
+from ..precedence import SUM
+from .hoisted_creation import create_once
+
+_SIGNS = {"assign": "", "assign_add": "+", "assign_sub": "-"}
+_SCATTERS = {"scatter_nd_update": "update", "scatter_nd_add": "add", "scatter_nd_sub": "sub"}
+
+
+@fixer("CTL307")
+def make_no_variable_in_the_trace(fault: Fault) -> Fix:
+    call, node = fault.event, fault.node
+    if isinstance(call, Call) and call.name == "tf.Variable" and isinstance(node, ast.Call):
+        draft = Draft(FixBuilder(fault.frame.module))
+        mentions = _mentions(draft, fault.frame, node)
+        if _is_scratch(draft, call, mentions):
+            _use_a_tensor(draft, call, node, mentions)
+            return draft.finish("Use a plain tensor")
+    return create_once(fault)
+
+
+def _mentions(draft: Draft, frame: Frame, creation: ast.Call) -> list[ast.Name]:
+    match draft.syntax.parent(creation):
+        case ast.Assign(targets=[ast.Name() as target]):
+            if target.id in declared_outer(frame.syntax):
+                raise Decline(f"`{target.id}` is meant to outlive the call")
+            return [n for n in occurrences(target.id, body_of(frame.syntax)) if n is not target]
+        case ast.BinOp():
+            return []
+    raise Decline("the Variable is handed on, so its uses cannot all be seen")
+
+
+def _update_of(draft: Draft, mention: ast.Name) -> ast.Call | None:
+    """The `v.assign(x)` or `v[i].assign(x)` that starts with this mention."""
+    node = draft.syntax.parent(mention)
+    if isinstance(node, ast.Subscript) and node.value is mention:
+        node = draft.syntax.parent(node)
+    call = draft.syntax.parent(node)
+    is_update = isinstance(node, ast.Attribute) and node.attr.startswith(("assign", "scatter"))
+    return call if is_update and isinstance(call, ast.Call) else None
+
+
+def _is_scratch(draft: Draft, call: Call, mentions: list[ast.Name]) -> bool:
+    """Otherwise it looks like a weight, or like state that is to last from call to call."""
+    initial = call.arg(0, "initial_value")
+    if initial is None or any(_is_trained(draft, call.frame, mention) for mention in mentions):
+        return False
+    updates = [update for mention in mentions if (update := _update_of(draft, mention))]
+    history = list(initial.history())
+    is_from_input = any(isinstance(v, Tensor) and not v.call and not v.inputs for v in history)
+    is_from_input |= any(v.op in ("argument", "parameter") for v in history)
+    if not updates:
+        is_random = any(v.op in ("normal", "uniform", "truncated_normal") for v in history)
+        is_fixed = constant(call.arg(1, "trainable")) is False
+        is_layer = getattr(call.frame.syntax, "name", "") in ("call", "__call__")
+        if not is_fixed and not is_random and not is_layer and not is_from_input:
+            return not any(v.op in ("zeros", "ones") for v in history)
+        return not is_random and (is_fixed or not is_layer)
+    around = set(draft.syntax.ancestors(call.node))
+    for update in updates:
+        outers = (outer for outer in draft.syntax.ancestors(update) if outer not in around)
+        owner = getattr(update.func, "value", None)
+        if any(isinstance(outer, Loop) for outer in outers) or isinstance(owner, ast.Subscript):
+            return True
+    return is_from_input or any(getattr(u.func, "attr", "") in _SCATTERS for u in updates)
+
+
+def _is_trained(draft: Draft, frame: Frame, mention: ast.Name) -> bool:
+    for outer in draft.syntax.ancestors(mention):
+        if isinstance(outer, ast.Call):
+            method = getattr(outer.func, "attr", "")
+            return any(word in method for word in ("gradient", "jacobian", "apply", "minimize"))
+        if isinstance(outer, ast.BinOp | ast.stmt):
+            break
+    return False
+
+
+def _use_a_tensor(draft: Draft, call: Call, node: ast.Call, mentions: list[ast.Name]) -> None:
+    frame = call.frame
+    initial, dtype = call.arg_node(0, "initial_value"), call.arg_node(None, "dtype")
+    options = {keyword.arg for keyword in node.keywords} - {"initial_value", "dtype"}
+    if initial is None or len(node.args) > 2 or options - {"trainable", "name"}:
+        raise Decline("the Variable has options that a tensor lacks")
+    value = frame.value(initial)
+    if isinstance(initial, ast.Lambda):
+        raise Decline("the Variable's first value is given by a function")
+    if isinstance(value, Tensor) and value.kind == "tensor" and not value.premises and not dtype:
+        draft.put(node, draft.text(initial))
+    else:
+        is_literal = all(isinstance(part, Py) or part.parts() for part in value.history())
+        is_literal &= not any(isinstance(part, Tensor) for part in value.history())
+        op = draft.tf("constant" if is_literal else "convert_to_tensor", node)
+        given = [draft.text(initial), *([f"dtype={draft.text(dtype)}"] if dtype else [])]
+        draft.put(node, f"{op}({', '.join(given)})")
+    if is_tensor_like(value):
+        draft.declare("restored-gradient")
+    is_updated = any(_update_of(draft, mention) for mention in mentions)
+    for mention in mentions:
+        if update := _update_of(draft, mention):
+            _rebind(draft, frame, mention, update)
+        else:
+            _read(draft, frame, mention, is_updated)
+
+
+def _read(draft: Draft, frame: Frame, mention: ast.Name, is_updated: bool) -> None:
+    if not isinstance(mention.ctx, ast.Load):
+        return
+    match parent := draft.syntax.parent(mention):
+        case ast.Attribute(attr="read_value" | "value"):
+            draft.put(draft.syntax.parent(parent), mention.id)
+        case ast.Attribute(attr=attribute) if attribute not in ("shape", "dtype", "get_shape"):
+            raise Decline(f"a tensor has no `{attribute}`")
+        case ast.Assign() if is_updated:
+            raise Decline(f"`{mention.id}` has another name too, which would not see its updates")
+        case ast.Call() if (name := callee_name(frame, parent)) or True:
+            if ".assign" in name or ("scatter" in name and "tensor_scatter" not in name):
+                raise Decline(f"`{name}` needs a Variable")
+            for callee in frame.run.entered:
+                if callee.call_node is parent and ".assign" in ast.unparse(callee.syntax):
+                    raise Decline(f"{quoted(parent.func)} may assign to `{mention.id}`")
+            if not name and all(callee.call_node is not parent for callee in frame.run.entered):
+                draft.doubt(f"{quoted(parent.func)} must not need `{mention.id}` to be a Variable")
+
+
+def _rebind(draft: Draft, frame: Frame, mention: ast.Name, update: ast.Call) -> None:
+    name, statement = mention.id, draft.syntax.parent(update)
+    assert isinstance(update.func, ast.Attribute)
+    method, owner = update.func.attr, update.func.value
+    if draft.syntax.scope_of(update) is not frame.syntax:
+        raise Decline(f"an inner function assigns to `{name}`, which must be passed in and out")
+    rebinds = isinstance(statement, ast.Assign) and ast.unparse(statement.targets) == name
+    is_returned = isinstance(statement, ast.Return)
+    if not (isinstance(statement, ast.Expr) or rebinds or is_returned) or update.keywords:
+        raise Decline(f"the result of {quoted(update.func)} is used")
+    if method not in _SIGNS | _SCATTERS or len(update.args) != 1 + (method in _SCATTERS):
+        raise Decline(f"a tensor has nothing like `{method}`")
+    given = update.args[-1]
+
+    def text() -> str:
+        if method in _SCATTERS:
+            scatter = draft.tf(f"tensor_scatter_nd_{_SCATTERS[method]}", update)
+            return f"{scatter}({name}, {', '.join(map(draft.text, update.args))})"
+        if isinstance(owner, ast.Subscript):
+            parts = owner.slice.elts if isinstance(owner.slice, ast.Tuple) else [owner.slice]
+            index = ", ".join(_position(draft, frame, part) for part in parts)
+            scatter = draft.tf("tensor_scatter_nd_update", update)
+            return f"{scatter}({name}, [[{index}]], [{draft.text(given)}])"
+        if _SIGNS[method]:
+            return f"{name} {_SIGNS[method]} {draft.operand(given, SUM + 1)}"
+        if is_tensor_like(frame.value(given)) and not frame.value(given).premises:
+            return draft.text(given)
+        if name in (getattr(part, "id", "") for part in ast.walk(given)):
+            return draft.text(given)
+        return f"{draft.tf('convert_to_tensor', update)}({draft.text(given)}, {name}.dtype)"
+
+    draft.declare("restored-gradient")
+    if isinstance(statement, ast.Expr):
+        draft.put(statement, lambda: f"{name} = {text()}")
+    else:
+        draft.put(update, text)
+
+
+def _position(draft: Draft, frame: Frame, index: ast.expr) -> str:
+    if any(isinstance(part, ast.Slice | ast.USub) for part in ast.walk(index)):
+        raise Decline("it assigns to a slice, or counts from the end")
+    if constant(frame.value(index)) in (..., -1):
+        raise Decline("it assigns to a slice, or counts from the end")
+    return draft.text(index)

@@ -1,0 +1,112 @@
+"""`self.v = self.v + x` and `v -= x` on a Variable -> `assign`."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.events import Write
+from ...analyzers.model.state import Frame
+from ...analyzers.model.values import Value
+from ...analyzers.rules.base import Fault
+from ..builder import FixBuilder
+from ..effects.draft import Draft, quoted
+from ..effects.updates import (
+    assign_and_go_on,
+    assign_instead,
+    assignment_to,
+    is_kept,
+    shapes_differ,
+    step_of,
+)
+from ..liveness import is_live_after
+from ..names import body_of, local_names, occurrences, parameters
+from ..planning import Decline, fixer
+from ..syntax import Function
+
+
+@fixer("CTL308")
+def assign_to_the_variable(fault: Fault) -> Fix:
+    write: Write = fault.event
+    draft, target, variable = Draft(FixBuilder(fault.frame.module)), write.target, write.previous
+    if not isinstance(target, ast.expr) or isinstance(target, ast.Call):
+        raise Decline("the Variable is not replaced by an assignment statement")
+    if write.mode.session or write.mode.v1_behavior:
+        raise Decline("in a TF1 graph an assign op runs only if something depends on it")
+    statement, _ = assignment_to(draft, target)
+    if shapes_differ(variable, write.value):
+        raise Decline("the new value has another shape than the Variable")
+    if isinstance(target, ast.Name):
+        _require_update_is_meant(draft, write, target, statement)
+    elif write.kind == "attribute" and not isinstance(getattr(target, "value", None), ast.Name):
+        draft.doubt(f"{quoted(target)} belongs to another object, whose Variable now changes")
+    step = step_of(target, statement)
+    same_shape = step is not None and _fits(write.frame, variable, write.frame.value(step[1]))
+    if fault.raises or not assign_and_go_on(draft, write.frame, target, write.value):
+        assign_instead(draft, target, same_shape=same_shape)
+    _keep_earlier_values(draft, write, statement)
+    _assign_in_other_methods(draft, write, statement)
+    return draft.finish("Use `assign`", readings=["variable-update"] * fault.raises)
+
+
+def _fits(frame: Frame, variable: Value | None, step: Value) -> bool:
+    """Whether the step has the Variable's shape, whoever calls the function."""
+    given = {value for node, value in frame.values.items() if isinstance(node, ast.arg)}
+    if variable not in given and getattr(variable, "shape", None) == ():
+        return True
+    own = (value for value in (step, *step.inputs) if value not in given)
+    return any(value.op.endswith("gradient") and value.frame is frame for value in own)
+
+
+def _require_update_is_meant(
+    draft: Draft, write: Write, target: ast.Name, statement: ast.stmt
+) -> None:
+    """`h = self.bias; h += x` wants a new tensor, and must leave the Variable alone."""
+    scope = draft.syntax.scope_of(statement)
+    if target.id not in local_names(scope):
+        return
+    stores = (n for n in occurrences(target.id, body_of(scope)) if isinstance(n.ctx, ast.Store))
+    values = (getattr(draft.syntax.parent(node), "value", None) for node in stores)
+    if write.previous is not None and write.previous.node in values:
+        return
+    if is_live_after(draft.syntax, target.id, statement, exported=False):
+        raise Decline(f"`{target.id}` may be meant to hold a new tensor, and not to change")
+    if isinstance(scope, Function) and target.id in parameters(scope):
+        draft.doubt(f"`{target.id}` must be a Variable for every caller")
+
+
+def _keep_earlier_values(draft: Draft, write: Write, statement: ast.stmt) -> None:
+    """After `old = self.v`, the update must not show in `old`."""
+    place = ast.unparse(write.target)
+    for node, value in write.frame.values.items():
+        if value is write.previous and isinstance(node, ast.expr) and ast.unparse(node) == place:
+            holder = draft.syntax.statement_of(node)
+            is_read = isinstance(getattr(node, "ctx", None), ast.Load)
+            if is_read and holder.lineno < statement.lineno and is_kept(draft, node):
+                if isinstance(draft.syntax.parent(node), ast.Assign):
+                    draft.wrap(node, lambda text, at=node: f"{draft.tf('identity', at)}({text})")
+                elif isinstance(getattr(holder, "value", None), ast.Tuple):
+                    draft.doubt(f"line {holder.lineno} keeps the Variable, and not its old value")
+
+
+def _assign_in_other_methods(draft: Draft, write: Write, statement: ast.stmt) -> None:
+    """A `reset` that rebinds the attribute would leave the graph with the old Variable."""
+    function, place = write.frame.function, ast.unparse(write.target)
+    if write.kind != "attribute" or function is None or function.owner is None:
+        return
+    for method in function.owner.syntax.body:
+        if getattr(method, "name", "__init__") in ("__init__", "build"):
+            continue
+        stores = (n for n in ast.walk(method) if isinstance(getattr(n, "ctx", None), ast.Store))
+        for node in stores:
+            if (
+                isinstance(node, ast.expr)
+                and ast.unparse(node) == place
+                and node is not write.target
+            ):
+                other, value = assignment_to(draft, node)
+                made = ast.unparse(getattr(value, "func", value))
+                if made.endswith(("Variable", "add_weight", "None")):
+                    draft.doubt(f"line {other.lineno} still replaces {quoted(node)}")
+                elif method is not write.frame.syntax or other.lineno > statement.lineno:
+                    assign_instead(draft, node, same_shape=False)
