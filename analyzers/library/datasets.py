@@ -16,12 +16,20 @@ from ..model.values import (
     Value,
     constant,
     integer,
+    underlying_function,
 )
 from . import python, shapes, tensors, tracing
 from .dispatch import models
 
 _TRACING = ("map", "filter", "flat_map", "interleave", "take_while", "reduce", "scan")
 _KEEP_ELEMENTS = ("shuffle", "repeat", "take", "skip", "cache", "prefetch", "shard", "with_options")
+_OTHER_DATASETS = (
+    "from datasets ",
+    "import datasets",
+    "load_dataset(",
+    "import ray",
+    "import grain",
+)
 _BATCHING = ("batch", "padded_batch")
 _ONLY_ON_DATASETS = ("prefetch", "padded_batch", "unbatch", "flat_map", "with_options", "batch")
 
@@ -144,10 +152,20 @@ def _describe_like(value: Value, element: Value | None) -> Value:
 
 @models("?.map", "?.filter", "?.interleave")
 def _transform_unknown(call: Call) -> Value:
-    """`map` may belong to anything, so it needs a keyword or a later method that only datasets have."""
-    if call.kwargs.keys() & {"num_parallel_calls", "map_func", "cycle_length", "deterministic"}:
-        return _transform(call)
-    return python.unknown(call)
+    """`map` may belong to anything, so it needs further evidence, here or in a later call."""
+    has_keyword = call.kwargs.keys() & {"num_parallel_calls", "map_func", "cycle_length"}
+    return _transform(call) if has_keyword or _is_named_dataset(call) else python.unknown(call)
+
+
+def _is_named_dataset(call: Call) -> bool:
+    """Whether something called a dataset is given a function of TensorFlow ops."""
+    name = getattr(call.receiver_node, "id", None) or getattr(call.receiver_node, "attr", "")
+    function = underlying_function(call.arg(0))
+    if name.rpartition("_")[2] not in ("dataset", "ds") or function is None or call.kwargs:
+        return False
+    module = call.frame.module
+    uses_ops = function.module.mentions(function.syntax, ("tf.",))
+    return uses_ops and not module.mentions(module.tree, _OTHER_DATASETS)
 
 
 @models(*(f"?.{name}" for name in _ONLY_ON_DATASETS))

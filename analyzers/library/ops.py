@@ -71,13 +71,26 @@ NO_GRADIENT = frozenset(
 
 TENSOR_NAMESPACES = (
     *("tf.math", "tf.nn", "tf.linalg", "tf.image", "tf.random", "tf.strings", "tf.signal"),
-    *("tf.bitwise", "tf.io", "keras.ops", "keras.ops.nn", "keras.activations", "keras.losses"),
+    *(
+        "tf.bitwise",
+        "tf.io",
+        "keras.backend",
+        "keras.ops",
+        "keras.ops.nn",
+        "keras.activations",
+        "keras.losses",
+    ),
     "keras.random",
 )
 """Their other functions give a tensor or a structure of tensors, except these:"""
 NOT_TENSORS = frozenset(
     "set_seed set_random_seed get_seed get_global_generator set_global_generator get serialize "
     "deserialize is_tensor convert_to_numpy dtype ndim custom_gradient inverse_stft_window_fn "
+    "floatx epsilon image_data_format backend learning_phase clear_session get_value set_value eval "
+    "int_shape is_sparse is_keras_tensor get_uid set_floatx set_epsilon function name_scope "
+    "batch_get_value batch_set_value get_session set_session count_params cast_to_floatx "
+    "standardize_dtype result_type is_float_dtype is_int_dtype set_image_data_format "
+    "set_learning_phase get_graph in_train_phase reset_uids "
     "write_file write_graph tf_record_iterator create_rng_state".split()
 )
 
@@ -97,7 +110,7 @@ _SYNONYMS = {
         **{"random_normal": "normal"},
     },
 }
-_OP_NAMESPACES = ("tf", "keras.backend", *TENSOR_NAMESPACES)
+_OP_NAMESPACES = ("tf", *TENSOR_NAMESPACES)
 # The same name means something else there.
 _FALSE_FRIENDS = frozenset(
     "keras.ops.shape keras.ops.size keras.ops.split keras.ops.slice tf.strings.split "

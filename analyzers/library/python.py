@@ -125,6 +125,8 @@ def _len(call: Call) -> Value:
     if isinstance(value, Tensor) and call.is_symbolic(value):
         if tensors.has_open_batch(value):
             return op_calls.result(call, "int32", ()) if call.mode.autograph else Unknown()
+        if value.shape and value.shape[0] != UNSURE:
+            return Py("int", value.shape[0])
         return _py(call, "int") if value.shape or value.premises else Unknown()
     if isinstance(value, Items) and value.kind == "tuple" and value.items is not None:
         return Py("int", len(value.items))

@@ -22,7 +22,7 @@ from .values import (
     Value,
     Wrapped,
 )
-from .words import MAKES_STATE, RUNS_CALLBACKS, TRACES
+from .words import MAKES_STATE, RUNS_CALLBACKS, STARTS_TRACING, TRACES
 
 MAX_DEPTH = 12
 MAX_EAGER_DEPTH = 5
@@ -55,11 +55,19 @@ def is_worth_following(function: Function, call: Call) -> bool:
             return True
     if mode.differentiated or module.mentions(syntax, MAKES_STATE):
         return True
+    if _makes_function(syntax) and frame.module.mentions(frame.syntax, STARTS_TRACING):
+        return True
     in_loop = region is not None and region.in_loop
     if is_near and (frame.depth == 0 or (in_loop and module.mentions(module.tree, TRACES))):
         return True
     # A small helper may hold the division or log in an arm of `tf.where`.
     return len(syntax.body) <= 3 and frame.module.mentions(frame.syntax, ("where(",))
+
+
+def _makes_function(syntax: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    returned = getattr(syntax.body[-1], "value", None)
+    has_inner = any(isinstance(statement, ast.FunctionDef) for statement in syntax.body)
+    return has_inner or isinstance(returned, ast.Lambda)
 
 
 def _is_informative(value: Value) -> bool:

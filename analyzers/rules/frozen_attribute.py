@@ -153,6 +153,8 @@ def _has_setter(finish: Finish) -> Iterator[Fault]:
 def _is_public_setter(write: Write) -> bool:
     if write.value.op in ("zeros", "ones"):
         return False  # It can differ only in shape, and new shapes bring a new trace.
+    if not isinstance(write.owner, Instance) or not write.owner.creation.frame.is_imagined:
+        return False  # For an instance that we saw being made, we also see the order of calls.
     frames = list(write.frame.stack())
     entry = frames[-2].function if len(frames) > 1 and frames[-1].is_imagined else None
     if (

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from ..model.events import TracedCall
 from ..model.modes import Region, enclosing, entered_since
+from ..model.queries import origin
 from ..model.syntax import brief, names_in
 from ..model.values import (
     Function,
@@ -9,6 +10,7 @@ from ..model.values import (
     Object,
     Partial,
     Py,
+    Tensor,
     Unknown,
     Value,
     is_variable,
@@ -83,6 +85,16 @@ def _check(event: TracedCall) -> Fault | None:
     )
 
 
+def _is_setting_of_pass(value: Value, loop: Region) -> bool:
+    """Whether it is the loop's own element, and no data that could be an argument."""
+    element = origin(value)
+    return (
+        element.op == "element"
+        and loop.subject in element.inputs
+        and not isinstance(element, Tensor)
+    )
+
+
 def _depends_on_pass(target: Value, loop: Region) -> bool:
     """Whether the function belongs to an object that the loop makes, such as a new model."""
     while isinstance(target, Partial):
@@ -99,6 +111,9 @@ def _depends_on_pass(target: Value, loop: Region) -> bool:
     if not isinstance(target, Function) or target.closure.parent is None:
         return False
     captured = (target.closure.slots.get(name) for name in names_in(target.syntax))
+    captured = list(filter(None, captured))
+    if any(_is_setting_of_pass(value, loop) for value in captured):
+        return True
     made = (
         value for value in captured if isinstance(value, (Instance, Object)) or is_variable(value)
     )

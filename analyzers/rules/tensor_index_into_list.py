@@ -60,9 +60,14 @@ def _check(event: Index) -> Fault | None:
         what = "a NumPy array"
     else:
         return None
+    loop = next(
+        (r for r in regions_in_graph(event) if r.kind == "loop" and r.subject in index.inputs), None
+    )
+    if loop is not None and not loop.staged:
+        return None  # The loop itself is the fault.
     # A graph's constant may stand in for an int.
     if origin(index).op == "" or (index.op == "constant" and not isinstance(base, Dict)):
         return None
     name = brief(getattr(event.node, "value", event.node))
     message = f"`{name}` is {what}, which cannot take a symbolic tensor as its index."
-    return RULE.fault(event, message, relies_on=list(regions_in_graph(event)))
+    return RULE.fault(event, message, relies_on=regions_in_graph(event))
