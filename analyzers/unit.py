@@ -26,7 +26,7 @@ _EXPECTED_ERRORS = {"Exception", "BaseException", "TypeError", "ValueError", "At
 
 
 class InternalError(Exception):
-    """A rule or fixer failed. The message names it."""
+    """A rule failed. The message names it."""
 
 
 def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> UnitResult:
@@ -123,8 +123,8 @@ class _Unit:
         try:
             with self.run.out_of_order():
                 plan = self.planner(fault) if self.planner else None
-        except Exception as error:
-            raise InternalError(f"the fix for {rule.code}: {error!r}") from error
+        except Exception as error:  # The finding holds all the same.
+            plan = f"internal error in the fix for {rule.code}: {error!r}; please report it"
         return Finding(
             fault.frame.module.source.place(_span(fault.node)),
             rule.code,

@@ -21,7 +21,7 @@ from ..model.values import (
     Tensor,
     Value,
 )
-from .ops import NOT_TENSORS, OPS, TENSOR_NAMESPACES, op_of
+from .ops import NOT_TENSORS, OPS, TENSOR_NAMESPACES, gives_one_tensor, op_of
 
 Model = Callable[[Call], Value]
 
@@ -98,7 +98,7 @@ def _model_of(name: str) -> tuple[str, Model]:
     if op in op_calls.SPECIAL:
         return op, op_calls.SPECIAL[op]
     if namespace in TENSOR_NAMESPACES and last[0].islower() and last not in NOT_TENSORS:
-        return op, op_calls.any_tensors
+        return op, op_calls.result if gives_one_tensor(name) else op_calls.any_tensors
     while namespace:
         if f"{namespace}.*" in _MODELS:
             return "", _MODELS[f"{namespace}.*"]

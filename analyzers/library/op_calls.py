@@ -243,6 +243,13 @@ def _product(call: Call) -> Value:
     return result(call, tensors.common_dtype(operands), shape)
 
 
+@_special("resize")
+def _resize(call: Call) -> Value:
+    """Only the nearest-neighbour method keeps the dtype."""
+    is_bilinear = call.name == "tf.image.resize" and not call.v1 and call.arg(2, "method") is None
+    return result(call, "float32" if is_bilinear else None)
+
+
 @_special("norm")
 def _norm(call: Call) -> Value:
     value = first(call)

@@ -94,6 +94,16 @@ NOT_TENSORS = frozenset(
     "write_file write_graph tf_record_iterator create_rng_state".split()
 )
 
+_ONE_RESULT = ("tf.math", "tf.image", "tf.strings", "keras.activations")
+_SEVERAL_RESULTS = ("_k", "with_offsets", "bounding_box", "suppression", "gradients")
+
+
+def gives_one_tensor(name: str) -> bool:
+    """For a function of TENSOR_NAMESPACES that has no row above."""
+    namespace, _, last = name.rpartition(".")
+    return namespace in _ONE_RESULT and not any(word in last for word in _SEVERAL_RESULTS)
+
+
 _SYNONYMS = {
     "tf": {
         **{"truediv": "divide", "realdiv": "divide", "div": "divide", "mod": "floormod"},

@@ -100,11 +100,11 @@ def common_dtype(operands: Sequence[Value]) -> str | None:
 
 def index(frame: Frame, node: ast.AST, base: Tensor, subscript: Value) -> Value:
     inputs = (base, subscript)
+    if isinstance(subscript, Tensor) and subscript.dtype == "bool":
+        return masked(frame, node, base, subscript)
     if base.nest or (isinstance(subscript, Py) and subscript.kind == "str"):
         if not (isinstance(subscript, Items) and subscript.kind == "tuple"):
             return part_of_nest(frame, node, base).made_by("index", inputs, frame, node)
-    if isinstance(subscript, Tensor) and subscript.dtype == "bool":
-        return masked(frame, node, base, subscript)
     result = make(frame, node, "index", inputs, base.dtype, shapes.index(base.shape, subscript))
     result.premises = base.premises
     return result

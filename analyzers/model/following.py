@@ -47,6 +47,10 @@ def is_worth_following(function: Function, call: Call) -> bool:
         return is_near or not is_base or module.mentions(module.tree, ("keras", *TRACES))
     if frame.depth >= MAX_EAGER_DEPTH:
         return False
+    if is_near and function.owner and frame.function and frame.function.name in _CONSTRUCTORS:
+        return True
+    if is_near and len(syntax.body) <= 2 and frame.depth <= 1:
+        return True
     for value in (*call.args, *call.kwargs.values()):
         if isinstance(value, (Function, Partial, Wrapped)):
             if module.mentions(module.tree, RUNS_CALLBACKS):

@@ -109,9 +109,10 @@ class Ranks:
         elif op == "index":
             change = _axes_added(value.inputs[1])
         elif op in ("squeeze", "argmax", "argmin") and call:
-            change = _axes_dropped(call.arg(1, "axis"))
-        elif op == "expand_dims":
-            change = 1
+            is_plain = len(call.args) < 3 and "keepdims" not in call.kwargs
+            change = _axes_dropped(call.arg(1, "axis")) if is_plain else None
+        elif op == "expand_dims" and call:
+            change = None if isinstance(call.arg(1, "axis"), Items) else 1
         else:
             is_copy = op in ("cast", "to_float") or (op == "constant" and len(value.inputs) == 1)
             change = 0 if rule == "first" or is_copy else None

@@ -13,6 +13,7 @@ from .modes import Region
 from .relevance import Relevance
 from .state import Frame, Run
 from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
+from .words import TRACES
 
 Start = Callable[[], object]
 
@@ -135,7 +136,10 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
     for node in cls.syntax.body:
         if isinstance(node, ast.ClassDef):
             run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
-    for node in [*own, *_inherited_decorated(run, cls)]:
+    inherited = list(_inherited_decorated(run, cls))
+    if cls.module.mentions(cls.module.tree, TRACES) and not traced:
+        chosen += _inherited_setters(run, cls)
+    for node in dict.fromkeys([*own, *inherited, *chosen]):
         if node.name in (*traced, "__init__") or not (
             node in chosen or any(map(_is_special, node.decorator_list))
         ):
@@ -145,6 +149,13 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
             node in chosen or tracing.is_traced(member) or _is_wrapper_of_traced(member)
         ):
             yield partial(_call_method, script, instance, member, node)
+
+
+def _inherited_setters(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
+    """They may change what a traced method of `cls` has read."""
+    for base in classes.own_classes(run, cls)[1:]:
+        stores = base.module.attribute_stores(base.syntax).values()
+        yield from dict.fromkeys(method for methods in stores for method in methods)
 
 
 def _inherited_decorated(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:

@@ -4,7 +4,7 @@ import ast
 
 from ..library.op_calls import where_arguments
 from ..model.events import Branches, Call
-from ..model.queries import origin
+from ..model.queries import origin, staged_branch
 from ..model.values import Tensor, Value
 from .base import Fault, Rule
 
@@ -70,6 +70,19 @@ def _made_before_cond(branches: Branches) -> Fault | None:
         return None
     message = "A branch returns an assign op that was made outside it, so that op always runs."
     return RULE.fault(branches, message, raises=False, details=assigns)
+
+
+@RULE.on("tf.control_dependencies")
+def _awaited_in_branch(call: Call) -> Fault | None:
+    branch, awaited = staged_branch(call), call.arg(0, "control_inputs")
+    if branch is None or branch.call is None or awaited is None or not branch.call.args:
+        return None
+    for op in awaited.parts():
+        made_outside = op.op == "assign" and op.call and branch not in op.call.regions()
+        if made_outside and not _is_wanted_anyway(op, branch.call.args[0]):
+            message = "This assign op was made outside the branch, so it runs whichever is chosen."
+            return RULE.fault(call, message, raises=False)
+    return None
 
 
 @RULE.on("tf.cond", "keras.ops.cond")

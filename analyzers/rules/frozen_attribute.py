@@ -139,6 +139,8 @@ def _has_setter(finish: Finish) -> Iterator[Fault]:
     """A class traces a method that reads an attribute, and offers another that sets it."""
     notes = _notes(finish)
     for cause, read in notes.reads.items():
+        if cause in (read.trace.outer_stores or ()):
+            continue  # The trace itself writes it, which other rules report.
         if isinstance(read.owner, Instance) and not is_none(read.owner.initial.get(read.key)):
             setter = next(filter(_is_public_setter, notes.writes.get(cause, ())), None)
             if (

@@ -49,7 +49,7 @@ def _check(gradient: Call) -> Iterator[Fault]:
     for call, lost, what in cuts:
         cut_off = sources.intersection(lost.history())
         # A Variable is often updated under the tape for other reasons, such as a moving average.
-        if cut_off and (call.op != "" or call.name in HOST_CALLS or cut_off.isdisjoint(reached)):
+        if cut_off and (call.name in HOST_CALLS or cut_off.isdisjoint(reached)):
             yield RULE.fault(
                 gradient,
                 f"No gradient flows through {what}, yet one is asked for across it.",
@@ -68,6 +68,10 @@ def _flow(target: Value, gradient: Call) -> tuple[set[Value], list[tuple[Call, V
             continue
         reached.add(value)
         assigned = value.assigned if isinstance(value, Tensor) else None
+        if value.call and value.call.name == "Tensor.numpy" and value.call.receiver:
+            if any(region.subject is gradient.receiver for region in value.call.regions()):
+                cuts.append((value.call, value.call.receiver, "`.numpy()`"))
+            continue
         if value.op in HOST_CALLS and value.call:
             passed, returned = value.inputs
             if _returns_floats(value.call) and (

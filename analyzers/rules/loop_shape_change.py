@@ -7,6 +7,7 @@ from ..library.ops import OPS
 from ..library.shapes import shape_of
 from ..model.events import Carried, Loop, LoopCall
 from ..model.loops import opening_call, sets_loop_options
+from ..model.merging import paired_parts
 from ..model.values import UNSURE, Items, Shape, StaticShape, Tensor, Value, integer
 from .base import Fault, Rule
 
@@ -53,7 +54,7 @@ RULE = Rule(
 
 
 class Reshaping(NamedTuple):
-    """The `details` of a fault."""
+    """The `details` of a fault, unless the tensor is nested in a structure."""
 
     carried: Carried
     position: int
@@ -67,6 +68,8 @@ def _check(loop: Loop | LoopCall) -> Iterator[Fault]:
         return
     for position, carried in enumerate(loop.carried):
         label, initial, inside, final = carried
+        if not _has_invariants(loop):
+            yield from _nested(loop, carried, position)
         if not isinstance(inside, Tensor) or not isinstance(final, Tensor) or final is inside:
             continue
         allowed = _allowed_shape(loop, position, carried)
@@ -93,6 +96,18 @@ def _check(loop: Loop | LoopCall) -> Iterator[Fault]:
             cause=(loop.node, label),
             details=Reshaping(carried, position, axis),
         )
+
+
+def _nested(loop: Loop | LoopCall, carried: Carried, position: int) -> Iterator[Fault]:
+    """A tensor inside a dict or tuple, such as a decoder's cache."""
+    for inside, final in paired_parts(carried.inside, carried.final) or ():
+        if isinstance(inside, Tensor) and isinstance(final, Tensor) and final is not inside:
+            axis = _resized_axis(inside, final, inside.shape)
+            if axis is not None and inside.shape and _is_fixed(inside.shape, axis, inside, loop):
+                message = f"In this graph loop, a tensor in {carried.label} changes size along axis {axis}."
+                yield RULE.fault(loop, message, relies_on=[loop.body], cause=(loop.node, position))
+        else:
+            yield from _nested(loop, carried._replace(inside=inside, final=final), position)
 
 
 def _allowed_shape(loop: Loop | LoopCall, position: int, carried: Carried) -> Shape | None:

@@ -39,7 +39,7 @@ RULE = Rule(
 _WORDS = {"divide": "division", "pow": "power", "subtract": "subtraction", "multiply": "product"}
 
 
-@RULE.on("op:where")
+@RULE.on("op:where", "tf.select", "keras.backend.switch")
 def _check(call: Call) -> Fault | None:
     """`details` lists each Hazard with the value of the condition under which its arm is chosen."""
     parts = where_arguments(call)

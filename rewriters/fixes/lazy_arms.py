@@ -6,7 +6,7 @@ import ast
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Call
-from ...analyzers.model.values import Tensor, Value, is_variable
+from ...analyzers.model.values import Py, Tensor, Value, is_variable, underlying_function
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..effects.draft import Draft, quoted
@@ -23,12 +23,30 @@ def assign_inside_the_branch(fault: Fault) -> Fix:
     draft, choice = Draft(FixBuilder(fault.frame.module)), fault.node
     if not isinstance(choice, ast.Call):
         raise Decline("the choice is no call of its own")
+    if fault.details is None:
+        return _pass_functions(draft, fault, choice)
+    if fault.details is None:
+        raise Decline("only you can tell which of the work belongs inside the branch")
     for op in fault.details:
         if op.node not in ast.walk(choice):
             _move_to_its_use(draft, fault, op)
     if isinstance(fault.event, Call):
         _where_to_cond(draft, fault.event, choice)
     return draft.finish("Assign inside a branch of `tf.cond`", readings=["lazy-arms"])
+
+
+def _pass_functions(draft: Draft, fault: Fault, choice: ast.Call) -> Fix:
+    """`tf.cond(p, f(x), g(x))` -> `tf.cond(p, lambda: f(x), lambda: g(x))`."""
+    for position, name in enumerate(("true_fn", "false_fn"), 1):
+        arm, value = fault.event.arg_node(position, name), fault.event.arg(position, name)
+        if underlying_function(value) is not None:
+            continue
+        if arm is None or not isinstance(value, Tensor | Py):
+            raise Decline("one branch may or may not be a function")
+        if value.op == "assign" and value.node not in ast.walk(choice):
+            _move_to_its_use(draft, fault, value)
+        draft.wrap(arm, lambda text: f"lambda: {text}")
+    return draft.finish("Pass each branch as a function", readings=["lazy-arms"])
 
 
 def _move_to_its_use(draft: Draft, fault: Fault, op: Value) -> None:
