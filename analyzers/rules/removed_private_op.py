@@ -1,9 +1,10 @@
 from __future__ import annotations
 
-from ..model.events import Call
+from ..model.events import Call, Finish
 from ..versions import FIRST_WITH_KERAS_3
 from .base import Fault, Rule
-from .tf1_calls import callee_node, is_version_guarded
+from .tf1_calls import callee_node
+from .version_guards import is_version_guarded, note_files_for_older_releases, runs_on_target
 
 RULE = Rule(
     "CTL408",
@@ -38,6 +39,7 @@ REMOVED = {
     "functional_ops": ("map_fn",),
 }
 _PATHS = {f"tensorflow.python.ops.{module}.{n}" for module, names in REMOVED.items() for n in names}
+RULE.on(Finish)(note_files_for_older_releases)
 
 
 @RULE.on(*(f"tf.{name}" for names in REMOVED.values() for name in names))
@@ -51,7 +53,7 @@ def _check(call: Call) -> Fault | None:
     message = f"`{module}` no longer has `{name}`, so this raises."
     if is_recent is None:
         message += " This assumes a current TensorFlow."
-    return RULE.fault(call, message, warning=is_recent is None)
+    return RULE.fault(call, message, warning=is_recent is None, unless=runs_on_target(call))
 
 
 def _is_recent(call: Call) -> bool | None:

@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 from ..library.keras import ASSUMES_KERAS_3
-from ..model.events import Call
+from ..model.events import Call, Finish
 from .base import Fault, Rule
-from .tf1_calls import is_version_guarded
+from .tf1_calls import callee_node
+from .version_guards import is_version_guarded, note_files_for_older_releases, runs_on_target
 
 RULE = Rule(
     "CTL401",
@@ -28,13 +29,14 @@ RULE = Rule(
         assert list(tf.where(rows[:, tf.newaxis], a, b)[0]) == [1, 1]
     """,
 )
+RULE.on(Finish)(note_files_for_older_releases)
 
 
 @RULE.on("tf.select")
 def _select(call: Call) -> Fault | None:
     if call.frame.module.versions.tensorflow == 1 or is_version_guarded(call):
         return None
-    return RULE.fault(call, "`tf.select` was removed, so this raises AttributeError.")
+    return _fault(call, "`tf.select` was removed, so this raises AttributeError.")
 
 
 @RULE.on("keras.backend.switch")
@@ -47,4 +49,10 @@ def _switch(call: Call) -> Fault | None:
     message = "Keras 3 has no `keras.backend.switch`, so this raises AttributeError."
     if version is None:
         message += f" This assumes {ASSUMES_KERAS_3}."
-    return RULE.fault(call, message, warning=version is None)
+    return _fault(call, message, warning=version is None)
+
+
+def _fault(call: Call, message: str, warning: bool = False) -> Fault:
+    """It points at the name, so that it hides no finding about the call's arms."""
+    name = callee_node(call)
+    return RULE.fault(call, message, node=name, warning=warning, unless=runs_on_target(call))

@@ -1,7 +1,9 @@
 from __future__ import annotations
 
+from ..model.events import Finish
 from .base import Fault, Rule
-from .tf1_calls import CONTROL_FLOW, ControlFlow, is_version_guarded, tf1_keywords
+from .tf1_calls import CONTROL_FLOW, ControlFlow, tf1_keywords
+from .version_guards import is_version_guarded, note_files_for_older_releases, runs_on_target
 
 RULE = Rule(
     "CTL407",
@@ -27,6 +29,7 @@ RULE = Rule(
         assert tf.cond(x > 0, true_fn=lambda: x, false_fn=lambda: -x) == 2
     """,
 )
+RULE.on(Finish)(note_files_for_older_releases)
 
 
 @RULE.on(*CONTROL_FLOW)
@@ -42,4 +45,4 @@ def _check(event: ControlFlow) -> Fault | None:
     is_assumed = version is None and not names_tf2
     if is_assumed:
         message += " This assumes TensorFlow 2."
-    return RULE.fault(event, message, warning=is_assumed)
+    return RULE.fault(event, message, warning=is_assumed, unless=runs_on_target(event))

@@ -7,10 +7,11 @@ import re
 
 from ..library.op_calls import where_arguments
 from ..library.ops import OPS
-from ..model.events import Branches, Call, Event, LoopCall, MapCall
+from ..model.events import Branches, Call, LoopCall, MapCall
 from ..model.queries import accepted_counts
 from ..model.ranks import Ranks
 from ..model.values import Array, Dict, Items, Py, Tensor, Value, constant
+from .version_guards import is_version_guarded
 
 CONTROL_FLOW = (Branches, LoopCall, MapCall)
 ControlFlow = Branches | LoopCall | MapCall
@@ -40,7 +41,6 @@ _MAY_GIVE_LISTS = re.compile(
     r"tf\.(nest\..*|tuple|gradients|py_func.*|numpy_function|identity_n|cond|case|switch_case"
     r"|while_loop|map_fn|scan|fold[lr])"
 )
-_ASKS_FOR_VERSION = re.compile(r"version|hasattr|\btf_?[12]\b|_v[12]\b", re.IGNORECASE)
 
 
 def callee_node(call: Call | None) -> ast.expr | None:
@@ -57,17 +57,6 @@ def tf1_argument(call: Call, parameter: str) -> Value | None:
 def tf1_keywords(call: Call) -> list[str]:
     """The keywords of `call` that TF2's function does not take."""
     return [name for name in _TF1_KEYWORDS.get(call.name, ()) if name in call.kwargs]
-
-
-def is_version_guarded(event: Event) -> bool:
-    """Whether the code around has another way for releases on which this line fails."""
-    return any(
-        region.kind == "try"
-        or isinstance(region.node, ast.ExceptHandler)
-        or (region.test is not None and _ASKS_FOR_VERSION.search(ast.unparse(region.test)))
-        for region in event.regions()
-        if region.frame is event.frame
-    )
 
 
 def changes_version(call: Call) -> bool:

@@ -1,5 +1,5 @@
 import pytest
-from support.fixes import assert_declined, assert_fixed, run_fix
+from support.fixes import assert_declined, assert_fix_works, assert_fixed, run_fix
 from support.migrations import assert_keeps_behaviour, function_of
 
 KERAS_3 = ("--keras-version", "3")
@@ -53,6 +53,24 @@ def test_a_guess_at_the_rank_or_a_deferred_call_is_unsafe(before, after):
 def test_keras_ops_is_not_used_where_keras_2_may_run_it():
     before = program("K.switch(x > 0, x, y)", "from keras import backend as K")
     assert_fixed(before, program("tf.where(x > 0, x, y)"))
+
+
+def test_a_nan_gradient_from_the_other_arm_is_mended_in_the_same_run():
+    source = """
+        import tensorflow as tf
+        from keras import backend as K, ops
+
+        @tf.function
+        def f(x):
+            return K.switch(x > 0, ops.log(x), -x) + K.switch(x > 1, 0, x)
+    """
+    check = """
+        x = tf.Variable([0.0, 2.0], dtype=tf.float64)
+        with tf.GradientTape() as tape:
+            y = program.f(x)
+        assert list(tape.gradient(y, x)) == [0, 0.5]
+    """
+    assert_fix_works(source, check, fails_before=True)
 
 
 @pytest.mark.parametrize("library", ["tf", "ops"])

@@ -47,6 +47,17 @@ def test_declines(call, reason):
     assert_declined(function_of(f"return tf.compat.v1.{call}"), reason, flags=OPT_IN)
 
 
+@pytest.mark.parametrize(
+    ("test", "live"),
+    [("tf.__version__ >= '2.0.0'", "a.py"), ("tf.__version__.startswith('1.')", "b.py")],
+)
+def test_a_file_that_is_imported_only_on_older_releases_is_not_reported(test, live):
+    private = function_of("control_flow_ops.Assert(x, [x])", PRIVATE)
+    chooser = f"import tensorflow as tf\nif {test}:\n    from a import f\nelse:\n    import b\n"
+    findings = run_fix({"main.py": chooser, "a.py": private, "b.py": private}).findings
+    assert [finding["filename"][-4:] for finding in findings] == [live]
+
+
 def test_a_call_that_moves_with_the_import_stays():
     source = function_of("return tf.cond(x > 0, lambda: x, lambda: -x)", V1)
     assert_declined(source, "only the file's import", flags=OPT_IN)
