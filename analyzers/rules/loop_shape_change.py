@@ -72,8 +72,8 @@ def _check(loop: Loop | LoopCall) -> Iterator[Fault]:
             yield from _nested(loop, carried, position)
         if not isinstance(inside, Tensor) or not isinstance(final, Tensor) or final is inside:
             continue
-        allowed = _allowed_shape(loop, position, carried)
-        axis = _resized_axis(inside, final, allowed)
+        allowed = allowed_shape(loop, position, carried)
+        axis = resized_axis(inside, final, allowed)
         if axis is not None and loop.mode.xla and final.op == "concat":
             how, certain = "grows on each pass, which XLA cannot compile", True
         elif axis is not None and _is_fixed(allowed, axis, initial, loop):
@@ -102,7 +102,7 @@ def _nested(loop: Loop | LoopCall, carried: Carried, position: int) -> Iterator[
     """A tensor inside a dict or tuple, such as a decoder's cache."""
     for inside, final in paired_parts(carried.inside, carried.final) or ():
         if isinstance(inside, Tensor) and isinstance(final, Tensor) and final is not inside:
-            axis = _resized_axis(inside, final, inside.shape)
+            axis = resized_axis(inside, final, inside.shape)
             if axis is not None and inside.shape and _is_fixed(inside.shape, axis, inside, loop):
                 message = f"In this graph loop, a tensor in {carried.label} changes size along axis {axis}."
                 yield RULE.fault(loop, message, relies_on=[loop.body], cause=(loop.node, position))
@@ -110,7 +110,7 @@ def _nested(loop: Loop | LoopCall, carried: Carried, position: int) -> Iterator[
             yield from _nested(loop, carried._replace(inside=inside, final=final), position)
 
 
-def _allowed_shape(loop: Loop | LoopCall, position: int, carried: Carried) -> Shape | None:
+def allowed_shape(loop: Loop | LoopCall, position: int, carried: Carried) -> Shape | None:
     """The variable's invariant if it has one, or else its shape on entry."""
     if not _has_invariants(loop):
         return shape_of(carried.initial)
@@ -145,13 +145,13 @@ def _is_fixed(allowed: Shape | None, axis: int, initial: Value, loop: Loop | Loo
     return -len(allowed) <= axis < len(allowed) and allowed[axis] not in (None, UNSURE)
 
 
-def _resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int | None:
-    step = _last_reshaping(final)
-    if step.op == "boolean_mask" and _last_reshaping(step.inputs[0]) is inside:
+def resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int | None:
+    step = last_reshaping(final)
+    if step.op == "boolean_mask" and last_reshaping(step.inputs[0]) is inside:
         return 0 if step.call is None or step.call.arg(2, "axis") is None else None
     if step.op == "concat" and step.call is not None:
         parts = step.inputs[0].parts()
-        if len(parts) > 1 and any(_last_reshaping(part) is inside for part in parts):
+        if len(parts) > 1 and any(last_reshaping(part) is inside for part in parts):
             return integer(step.call.arg(1, "axis"))
     if allowed and final.shape and len(allowed) == len(final.shape):
         for axis, sizes in enumerate(zip(allowed, final.shape, strict=True)):
@@ -160,7 +160,7 @@ def _resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int |
     return None
 
 
-def _last_reshaping(value: Value) -> Value:
+def last_reshaping(value: Value) -> Value:
     """The value from which `value` has its shape."""
     while value.op in OPS and value.inputs:
         rule = OPS[value.op].shape
