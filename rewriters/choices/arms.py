@@ -20,12 +20,13 @@ from ..planning import Decline
 from ..precedence import BIT_AND, bracketed
 from .assignments import updated
 from .conditions import negated
-from .earlier import earlier_line
+from .dtypes import sure_dtype
+from .earlier import Line, earlier_line
 from .hazards import RAISING, hazard, is_harmless, operation
 from .lines import Lines
 from .ranks import ELEMENTWISE, extra_axes, has_many_elements, keeps_rows, with_axes
 from .site import Site
-from .sorts import may_be_tensor
+from .sorts import is_number, may_be_tensor
 
 _USES_ONLY_SHAPE = {
     *("zeros_like", "ones_like", "zeros", "ones", "fill", "shape", "size", "constant"),
@@ -51,8 +52,8 @@ Path = tuple[Step, ...]
 
 class Place(NamedTuple):
     path: Path
-    names: Mapping[str, Callable[[], str]]
-    """Gives the text for each name that the arm has set so far."""
+    names: Mapping[str, Callable[[Path], str]]
+    """Gives the text for each name that the arm has set so far, as it is needed on a path."""
     level: Value | None = None
     """The result of the run of element-wise ops that this place lies in."""
 
@@ -62,8 +63,16 @@ class Arms:
         """`is_new` says that until now an arm ran only where it was chosen."""
         self.site, self.lines, self.is_new = site, lines, is_new
         self.guards = 0
+        self.tensors: set[Value] = set()
+        """Values that the model does not know, and that must be tensors."""
         self.nested: Callable[[ast.AST, Place], str | None] = lambda node, place: None
         """Gives the text of an inner expression that is to be treated specially."""
+
+    def _is_tensor(self, value: Value) -> bool:
+        if may_be_tensor(value):
+            return True
+        is_open = isinstance(value, Unknown) and not is_number(value)
+        return is_open and not self.tensors.isdisjoint(value.history())
 
     def text(self, node: ast.expr | ast.AugAssign, place: Place) -> str:
         site = self.site
@@ -74,6 +83,8 @@ class Arms:
             return self._name(node, place)
         if isinstance(node, ast.Lambda | Comprehension | ast.JoinedStr):
             return self.renamed(node, self._beneath_mixing(node, place))
+        if self.is_new and site.op(node) == "where" and _has_nan_gradient(site.value(node)):
+            raise Decline("a `where` in a branch needs a guard of its own first")
         helper = site.frames_below(node) if isinstance(node, ast.Call) else []
         inner = place if helper and self._works_by_element(node) else self._inside(node, place)
         swaps = {child: self.text(child, inner) for child in children(node)}
@@ -90,7 +101,9 @@ class Arms:
 
     def renaming(self, node: ast.expr, place: Place) -> dict[ast.AST, str]:
         """Swaps for the names that the arm has set."""
-        return {use.node: place.names[use.name]() for use in uses(node) if use.name in place.names}
+        return {
+            use.node: place.names[use.name](()) for use in uses(node) if use.name in place.names
+        }
 
     def in_condition(self, node: ast.expr, place: Place) -> dict[ast.AST, str]:
         """Swaps for an inner condition. It has no gradient, but it must not raise."""
@@ -102,27 +115,38 @@ class Arms:
 
     def _name(self, node: ast.Name, place: Place) -> str:
         if node.id in place.names:
-            return place.names[node.id]()
+            return place.names[node.id](place.path)
         value = self.site.value(node)
-        if not may_be_tensor(value):
+        if not self._is_tensor(value):
             return node.id
-        found = [*hazards_in(value, xla=True)]
-        if any(shields(step.value, step.chosen, each) for step in place.path for each in found):
-            return self._from_earlier_line(node, place)
+        if (text := self.from_before(node.id, node, value, place)) != node.id:
+            return text
         is_operand = value is not place.level
         if is_operand and self.is_new and any(_may_be_nan(value, step) for step in place.path):
             return self._guarded(node.id, value, 1, place)
         return node.id
 
-    def _from_earlier_line(self, node: ast.Name, place: Place) -> str:
-        line = earlier_line(self.site, node)
+    def from_before(self, name: str, read: ast.Name | None, value: Value, place: Place) -> str:
+        """The text for a name from before the choice. An arm that leaves it alone has no `read`."""
+        is_needed = is_shielded(value, place.path)
+        if not is_needed and not (self.is_new and may_be_shielded(value, place.path)):
+            return name
+        try:
+            line = earlier_line(self.site, name, read, may_move=bool(read) or len(place.path) == 1)
+        except Decline:
+            if is_needed:
+                raise
+            return name
+        return self._from_earlier_line(line, place) if is_needed or line.is_moved else name
+
+    def _from_earlier_line(self, line: Line, place: Place) -> str:
         if line.is_moved:
             self.site.fix.delete(line.statement)
             self.site.moved.add(line.statement)
         text = self.text(line.value, place._replace(names={}))
         if line.is_moved:
-            return self.lines.keep(text, node.id, has_own_name=True)
-        return self.lines.define(text, f"safe_{node.id}")
+            return self.lines.keep(text, line.name, has_own_name=True)
+        return self.lines.define(text, f"safe_{line.name}")
 
     def _inside(self, node: ast.AST, place: Place) -> Place:
         """The place of the operands of `node`."""
@@ -134,16 +158,16 @@ class Arms:
         is_op = isinstance(node, ast.Call | ast.Subscript) or op == "matmul"
         if not is_op or op in _BY_ELEMENT or not place.path:
             return place
-        if not isinstance(value, Tensor) and not may_be_tensor(value):
+        if not isinstance(value, Tensor) and not self._is_tensor(value):
             if isinstance(value, Unknown) and isinstance(node, ast.Call) and not site.callee(node):
                 site.caution(f"`{brief(node.func)}` is now called whatever the condition is")
             return place._replace(path=())
         source = site.value(
             node.value if isinstance(node, ast.Subscript) else (operands or [node])[0]
         )
-        if value.op == "index" and (source.op == "shape" or not has_many_elements(source)):
-            if not keeps_rows(value):
-                return place._replace(path=())
+        is_setting = source.op == "shape" or not has_many_elements(source)
+        if value.op == "index" and is_setting and not keeps_rows(value):
+            return place._replace(path=())
         if self.is_new and value.node is node and self._keeps_elements_apart(value, source, place):
             return place._replace(level=source)
         return self._beneath_mixing(node, place)
@@ -171,7 +195,7 @@ class Arms:
 
     def _guard_operand(self, node: ast.AST, swaps: dict[ast.expr, str], place: Place) -> None:
         op, operands = operation(self.site, node)
-        if found := hazard(op, [self.site.value(operand) for operand in operands]):
+        if found := hazard(op, [self.site.value(operand) for operand in operands], self._is_tensor):
             operand = operands[found[0]]
             if not is_harmless(self.site, op, operand):
                 value = self.site.value(operand)
@@ -183,7 +207,7 @@ class Arms:
     def _helper_values(self, call: ast.AST) -> list[Value]:
         frames = self.site.frames_below(call)
         made = (v for frame in frames for v in frame.values.values() if v.frame in frames)
-        return [value for value in dict.fromkeys(made) if may_be_tensor(value)]
+        return [value for value in dict.fromkeys(made) if self._is_tensor(value)]
 
     def _works_by_element(self, call: ast.AST) -> bool:
         return all(value.op in _IN_HELPERS for value in self._helper_values(call))
@@ -192,10 +216,10 @@ class Arms:
         """Guard what goes into a helper, which its other callers need as it is."""
         site = self.site
         values = self._helper_values(call)
-        found = [(v, *each) for v in values if (each := hazard(v.op, v.inputs))]
+        found = [(v, *each) for v in values if (each := hazard(v.op, v.inputs, self._is_tensor))]
         if not found or not place.path:
             return
-        arguments = [a for a in operation(site, call)[1] if may_be_tensor(site.value(a))]
+        arguments = [a for a in operation(site, call)[1] if self._is_tensor(site.value(a))]
         wanted = {(value.inputs[position], harmless) for value, position, harmless in found}
         by_operand = dict(wanted)
         if len(by_operand) == len(wanted) and by_operand.keys() <= {*map(site.value, arguments)}:
@@ -207,7 +231,7 @@ class Arms:
             return
         # No constant is known to suit the helper. `where` stops a NaN on its way back instead.
         made = {*values, *map(site.value, arguments)}
-        others = [p for v in values for p in v.inputs if p not in made and may_be_tensor(p)]
+        others = [p for v in values for p in v.inputs if p not in made and self._is_tensor(p)]
         if any(is_variable(v) or v.op != "constant" for v in others) or any(
             value.op in RAISING and not is_float(dtype_of(value)) for value, _, _ in found
         ):
@@ -219,7 +243,9 @@ class Arms:
 
     def _guarded(self, text: str, value: Value, harmless: int, place: Place, op: str = "") -> str:
         site = self.site
-        may_be_int = op in ("divide", "pow", "", *RAISING) and not is_float(dtype_of(value))
+        may_be_int = op in ("divide", "pow", "", *RAISING) and not is_float(
+            sure_dtype(site.frame, value)
+        )
         number = str(harmless if may_be_int else float(harmless))
         filled = number if site.on_keras else None
         is_first = len(place.path) == 1 and not place.path[0].chosen
@@ -245,6 +271,7 @@ class Arms:
         else:
             tests = [test if chosen else negated(site, test) for test, chosen in steps]
             joined = " & ".join(bracketed(test, BIT_AND) for test in tests)
+            joined = self.lines.define(joined, "is_chosen") if tests[1:] else tests[0]
             guarded = site.call("where", joined, text, second)
         is_plain = re.fullmatch(r"[a-z]\w*", text)
         return self.lines.define(guarded, f"safe_{text if is_plain else 'operand'}")
@@ -253,6 +280,33 @@ class Arms:
 def children(node: ast.AST) -> list[ast.expr]:
     children = (c.value if isinstance(c, ast.keyword) else c for c in ast.iter_child_nodes(node))
     return [child for child in children if isinstance(child, ast.expr)]
+
+
+def is_shielded(value: Value, path: Path) -> bool:
+    """Whether `value` comes from an op that chokes on just what a condition keeps from the arm."""
+    found = [*hazards_in(value, xla=True)]
+    return any(shields(step.value, step.chosen, each) for step in path for each in found)
+
+
+def may_be_shielded(value: Value, path: Path) -> bool:
+    """Whether a condition tests something behind the operand of such an op, and not its result."""
+    for each in hazards_in(value, xla=True) if path else ():
+        sources = {source for source in each.operand.history() if isinstance(source, Tensor)}
+        for step in path:
+            tested = set(step.value.history())
+            if each.result not in tested and not tested.isdisjoint(sources):
+                return True
+    return False
+
+
+def _has_nan_gradient(where: Value) -> bool:
+    """A guard for an outer condition would hide this from the rule that finds it."""
+    test, *arms = where.inputs or [where]
+    return any(
+        shields(test, chosen, each)
+        for arm, chosen in zip(arms, (True, False), strict=False)
+        for each in hazards_in(arm, xla=False)
+    )
 
 
 def _may_be_nan(value: Value, step: Step) -> bool:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
+from ..names import names_read, names_written, own_nodes
 from ..precedence import bracketed, level_needed
+from .movable import has_graph_effect
+from .paths import Block
 from .site import Site
 
 
@@ -40,3 +43,20 @@ def updated(site: Site, statement: ast.AugAssign, swaps: Mapping[ast.AST, str]) 
             bracketed(site.text(statement.value, swaps), level_needed(operation, right)),
         )
     )
+
+
+def as_expressions(site: Site, block: Block, names: Collection[str]) -> dict[str, str] | None:
+    """The new value of each of `names`, if `block` does nothing but compute them side by side."""
+    computed: dict[str, str] = {}
+    for statement in block:
+        pairs = assigned_pairs(statement)
+        if pairs is None or (computed and has_graph_effect(site, block)):
+            return None
+        if not computed.keys().isdisjoint([*names_read(statement), *names_written(statement)]):
+            return None
+        for name, value in pairs:
+            if name not in names or any(isinstance(n, ast.IfExp) for n in own_nodes(value)):
+                return None
+            is_update = isinstance(value, ast.AugAssign)
+            computed[name] = updated(site, value, {}) if is_update else site.text(value)
+    return computed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...analyzers.model.values import (
@@ -11,11 +11,11 @@ from ...analyzers.model.values import (
 )
 from ..builder import fill
 from ..liveness import always_binds, is_bound_before, names_needed
-from ..names import names_read, names_written, own_nodes
+from ..names import names_written, own_nodes
 from ..planning import Decline
-from .assignments import assigned_pairs, updated
+from .assignments import as_expressions
 from .checks import as_assertion, only_raises
-from .conditions import is_elementwise, predicate, split_test, tested_values
+from .conditions import Test, is_elementwise, predicate, split_test, tested_values
 from .dtypes import as_tensor
 from .movable import has_graph_effect, jumps_out, require_movable
 from .paths import Block, arms_of, ends, outputs_of, returns_in, take_in, values_after
@@ -49,6 +49,7 @@ def rewrite_as_cond(
     run, tail = take_in(site, node)
     code = [*node.body, *node.orelse, *tail]
     require_movable(site, code)
+    _heed_static_checks(site, node.test, code)
     if jumps_out(code):
         raise Decline("a branch leaves the Python loop around it, which a graph cannot do")
     if returns_in(node):
@@ -57,6 +58,12 @@ def rewrite_as_cond(
     else:
         text = "\n".join(_lines(site, [node], {}))
     site.fix.replace_statements(run, text)
+
+
+def _heed_static_checks(site: Site, test: ast.expr, code: Sequence[ast.AST]) -> None:
+    asks_shape = any(site.op(node) == "shape" for node in own_nodes(test))
+    if asks_shape and any(site.op(node) == "squeeze" for node in own_nodes(code)):
+        site.caution("both branches are traced for every shape; you may mean the static `.shape`")
 
 
 def is_scalar_choice(site: Site, node: ast.AST) -> bool:
@@ -117,17 +124,29 @@ def _assigning_choice(site: Site, node: ast.If, outer: Outputs) -> list[str]:
     outputs = {name: like_of_output(site, name, node, outer) for name in outputs_of(site, node)}
     if not outputs and not has_graph_effect(site, [node]):
         raise Decline("the branches set nothing that is read later")
-    test = split_test(site, node.test)
-    is_guarded = bool(test.flags) and test.is_and and not node.orelse
-    definitions, call = _choice(site, node, (), outputs, with_flags=not is_guarded)
-    lines = [*definitions, f"{', '.join(outputs)} = {call}" if outputs else call or ""]
-    return [_python_if(test.flag_text(site), "\n".join(lines), "")] if is_guarded else lines
+    test, definitions, results = _choice(site, node, (), outputs)
+    assigned = f"{', '.join(outputs)} = " if outputs else ""
+    first, *second = (assigned + result for result in results)
+    if not second:
+        return [*definitions, first]
+    if test.is_and and not node.orelse:
+        return [_python_if(test.flag_text(site), "\n".join([*definitions, first]), "")]
+    return [*definitions, _python_if(test.flag_text(site), first, second[0])]
+
+
+def _returning_choice(site: Site, node: ast.If, tail: Block, outputs: Outputs | None) -> Body:
+    test, definitions, (*first, last) = _choice(site, node, tail, outputs)
+    early = [_python_if(test.flag_text(site), Body([], result).text(), "") for result in first]
+    return Body([*definitions, *early], last)
 
 
 def _choice(
-    site: Site, node: ast.If, tail: Block, outputs: Outputs | None, with_flags: bool = True
-) -> Body:
-    """The call of `cond`, after the functions that it needs. No `outputs` means that it returns."""
+    site: Site, node: ast.If, tail: Block, outputs: Outputs | None
+) -> tuple[Test, list[str], list[str]]:
+    """The test, the functions that `cond` needs, and its call. No `outputs` means that it returns.
+
+    If the test has Python flags, the call is one of two results between which those choose.
+    """
     definitions, functions, results = [], [], []
     for wish, arm in zip(("if_true", "if_false"), arms_of(node, tail), strict=True):
         body = _block(site, arm, outputs, node)
@@ -144,7 +163,9 @@ def _choice(
             results.append(body.result)
     test = split_test(site, node.test)
     call = site.call("cond", predicate(site, test), *functions)
-    return Body(definitions, test.around(site, call, *results) if with_flags else call)
+    if not test.flags:
+        return test, definitions, [call]
+    return test, definitions, [call, results[1]] if test.is_and else [results[0], call]
 
 
 def _rebound(site: Site, node: ast.If, arm: Block, outputs: Outputs) -> list[str]:
@@ -173,7 +194,7 @@ def _block(site: Site, block: Block, outputs: Outputs | None, start: ast.If | No
                 return Body([*lines, check, *body.lines], body.result)
             if outputs and not all(_has_value(site, name, statement) for name in outputs):
                 break
-            body = _choice(site, statement, rest, outputs)
+            body = _returning_choice(site, statement, rest, outputs)
             return Body([*lines, *body.lines], body.result)
         if isinstance(statement, ast.If) and _has_tensor_elif(site, statement):
             arms = (_block(site, arm, None).text() for arm in arms_of(statement, rest))
@@ -182,7 +203,11 @@ def _block(site: Site, block: Block, outputs: Outputs | None, start: ast.If | No
         return Body([*lines, _verbatim(site, statement), *body.lines], body.result)
     if not outputs or start is None:
         return Body(_lines(site, block, {}), "None")
-    computed = _as_expressions(site, block, outputs)
+    computed, lines = as_expressions(site, block, outputs), []
+    # The last assignment and the `return` of its name are one line.
+    last = as_expressions(site, block[-1:], outputs) if len(outputs) == 1 else None
+    if computed is None and last:
+        computed, lines = last, _lines(site, block[:-1], outputs)
     results = [
         as_tensor(
             site, (computed or {}).get(name, name), values_after(site, name, block, start), like
@@ -190,28 +215,11 @@ def _block(site: Site, block: Block, outputs: Outputs | None, start: ast.If | No
         for name, like in outputs.items()
     ]
     result = results[0] if len(results) == 1 else f"({', '.join(results)})"
-    return Body([] if computed is not None else _lines(site, block, outputs), result)
+    return Body(lines if computed is not None else _lines(site, block, outputs), result)
 
 
 def _has_value(site: Site, name: str, node: ast.If) -> bool:
     return always_binds(name, node) or is_bound_before(site.syntax, name, node)
-
-
-def _as_expressions(site: Site, block: Block, outputs: Outputs) -> dict[str, str] | None:
-    """The new value of each output, if the arm does nothing but compute them side by side."""
-    computed: dict[str, str] = {}
-    for statement in block:
-        pairs = assigned_pairs(statement)
-        if pairs is None or (computed and has_graph_effect(site, block)):
-            return None
-        if not computed.keys().isdisjoint([*names_read(statement), *names_written(statement)]):
-            return None
-        for name, value in pairs:
-            if name not in outputs or any(isinstance(n, ast.IfExp) for n in own_nodes(value)):
-                return None
-            is_update = isinstance(value, ast.AugAssign)
-            computed[name] = updated(site, value, {}) if is_update else site.text(value)
-    return computed
 
 
 def _bare(result: str) -> str:

@@ -6,13 +6,14 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...analyzers.model.merging import dtype_of, is_float
+from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.queries import COMPARISONS
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Items, Py, Tensor, Unknown, Value, is_none
 from ..names import own_nodes
 from ..planning import Decline
 from ..precedence import BIT_AND, BIT_OR, COMPARISON, OR, SIGN, bracketed
+from .dtypes import sure_dtype
 from .movable import has_graph_effect
 from .ranks import ELEMENTWISE, has_many_elements
 from .site import Site
@@ -79,7 +80,7 @@ def _logical_parts(site: Site, node: ast.AST) -> Sequence[ast.expr]:
 def tested_values(site: Site, node: ast.expr) -> list[Value]:
     """The tensors on which a condition depends. None of them means that Python settles it."""
     if node in site.swaps and node in site.assumed:
-        return [site.assumed[node]]
+        return [*filter(may_be_tensor, [site.assumed[node]])]
     if parts := _logical_parts(site, node):
         return [value for part in parts for value in tested_values(site, part)]
     value = site.value(node)
@@ -98,7 +99,7 @@ def tested_values(site: Site, node: ast.expr) -> list[Value]:
         return [value]
     # What only the inside of `ast.Compare` shows: `==` in TF1, or an operand that was put in.
     put_in = [site.assumed[inner] for inner in own_nodes(node) if inner in site.assumed]
-    return [side for side in sides if may_be_tensor(side)] + put_in
+    return [value for value in [*sides, *put_in] if may_be_tensor(value)]
 
 
 def _is_list_of_tests(site: Site, node: ast.expr) -> bool:
@@ -200,7 +201,7 @@ class _Writer:
             site.caution(f"`{text}` may hold a Python flag; check that it is never None")
         elif dtype == "bool":
             return _Truth(text)
-        elif dtype and (is_float(dtype) or "int" in dtype) and value.frame is site.frame:
+        elif sure_dtype(site.frame, value):
             return _Truth(site.call("not_equal", text, "0"))
         return _Truth(site.call("cast", text, site.dtype("bool")))
 

@@ -64,24 +64,28 @@ def like_of(site: Site, values: Sequence[Value]) -> Like | None:
     tensors = [value for value in values if may_be_tensor(value)]
     if not tensors:
         return None
-    dtypes = [dtype for tensor in tensors if (dtype := dtype_of(tensor))]
+    firm = (tensor for tensor in tensors if not _owes_dtype_to_number(tensor))
+    dtypes = [dtype for tensor in firm if (dtype := dtype_of(tensor))]
     if clash := next((d for d in dtypes if dtypes_differ(d, dtypes[0])), None):
         raise Decline(f"one value is {dtypes[0]} and the other {clash}")
     family = {kin for tensor in tensors for kin in _kin(tensor)}
     holder = next((name for name, v in _at_hand(site) if not family.isdisjoint(_kin(v))), None)
-    sure = next(filter(None, (_sure_dtype(site.frame, tensor) for tensor in tensors)), None)
+    sure = next(filter(None, (sure_dtype(site.frame, tensor) for tensor in tensors)), None)
     return Like(sure, holder, next(iter(dtypes), None))
 
 
-def like_for_choice(site: Site, values: Sequence[Value], met: Sequence[Value]) -> Like | None:
-    """The dtype for a choice among `values`, which later code combines with the tensors `met`."""
+def like_for_choice(site: Site, values: Sequence[Value], met: Meetings) -> Like | None:
+    """The dtype for a choice among `values`, given what later code does with it."""
     if not any(map(is_number, values)) and all(map(may_be_tensor, values)):
         return like_of(site, values)
-    if like := like_of(site, values) or like_of(site, met[:1]):
+    if like := like_of(site, values) or like_of(site, met.tensors[:1]):
         return like
     kinds = {value.kind if isinstance(value, Py) else "" for value in values}
-    if all(map(is_number, values)) and kinds != {"int"}:
+    meets_float = any(is_float(dtype_of(operand)) for operand in met.operands)
+    if all(map(is_number, values)) and (kinds != {"int"} or meets_float):
         return Like("float32", None, "float32")
+    if kinds == {"int"} and not all(isinstance(operand, Py) for operand in met.operands):
+        site.caution("a whole number becomes an int32 tensor; check what it is computed with")
     return None
 
 
@@ -158,17 +162,34 @@ def _kin(value: Value, stop_at: Sequence[Value] = ()) -> Iterator[Value]:
             continue
         yield value
         for part in _like_parts(value):
-            is_tensor = isinstance(part, Items) or may_be_tensor(part)
-            if is_tensor and part not in seen and not _differ(part, value):
+            is_tensor = isinstance(part, Items) or (may_be_tensor(part) and not _adapts(part))
+            if is_tensor and part not in seen and not _is_promoted(part, value):
                 seen.add(part)
                 waiting.append(part)
 
 
-def _differ(a: Value, b: Value) -> bool:
-    return isinstance(a, Tensor) and isinstance(b, Tensor) and dtypes_differ(a.dtype, b.dtype)
+def _adapts(value: Value, steps: int = 6) -> bool:
+    """Whether it is a Python number as written, though the model has it as a tensor."""
+    if isinstance(value, Py) or (value.op == "constant" and value.call is None):
+        return True
+    if value.op == "element":
+        return getattr(getattr(value.node, "func", None), "id", "") == "range"
+    parts = _like_parts(value) if steps and value.call is None else ()
+    return bool(parts) and all(_adapts(part, steps - 1) for part in parts)
 
 
-def _sure_dtype(frame: Frame, value: Value) -> str | None:
+def _owes_dtype_to_number(value: Value) -> bool:
+    parts = (part for kin in _kin(value) for part in (kin, *_like_parts(kin)))
+    return any(isinstance(part, Tensor) and _adapts(part) for part in parts)
+
+
+def _is_promoted(part: Value, result: Value) -> bool:
+    """Integers divide to a float, and `keras.ops` takes operands of several dtypes."""
+    promotes = result.op == "divide" or bool(result.call and "keras" in result.call.name)
+    return promotes and dtypes_differ(dtype_of(part), dtype_of(result))
+
+
+def sure_dtype(frame: Frame, value: Value) -> str | None:
     """The dtype of `value`, if the function itself settles it."""
     given = [v for node, v in frame.values.items() if isinstance(node, ast.arg)]
     if getattr(frame.syntax, "decorator_list", None):
@@ -178,7 +199,7 @@ def _sure_dtype(frame: Frame, value: Value) -> str | None:
             copies = any(isinstance(part, DType) for part in kin.inputs) or (
                 kin.op in ("constant", "variable") and any(map(may_be_tensor, kin.inputs))
             )
-            if kin.op == "signature" or (kin.op in _SETS_DTYPE and not copies):
+            if kin.op == "signature" or (kin.op in _SETS_DTYPE and kin.call and not copies):
                 return kin.dtype
     return None
 
@@ -207,9 +228,9 @@ def _at_hand(site: Site) -> Iterator[tuple[str, Value]]:
         if keeps_dtype and all(isinstance(v, Tensor) and not v.premises for v in values):
             yield name, values[0]
     for node in own_nodes(site.extent):
-        if isinstance(node, ast.Attribute) and isinstance(site.value(node), Tensor):
-            if isinstance(node.value, ast.Name) and node.value.id not in written:
-                yield site.text(node), site.value(node)
+        match node, site.value(node):
+            case ast.Attribute(value=ast.Name(id=owner)), Tensor() as value if owner not in written:
+                yield site.text(node), value
 
 
 class Meetings(NamedTuple):

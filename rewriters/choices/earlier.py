@@ -15,16 +15,20 @@ from .site import Site
 
 
 class Line(NamedTuple):
+    name: str
     statement: ast.stmt
     value: ast.expr | ast.AugAssign
     is_moved: bool
     """Only the arm reads it, so it moves down. Otherwise the arm computes the value afresh."""
 
 
-def earlier_line(site: Site, read: ast.Name) -> Line:
-    """The assignment that `read` sees, if its expression means the same at `site.statement`."""
-    syntax, name, last = site.syntax, read.id, site.statement
-    user = syntax.statement_of(read)
+def earlier_line(site: Site, name: str, read: ast.Name | None, may_move: bool = True) -> Line:
+    """The assignment that `read` sees, if its expression means the same at `site.statement`.
+
+    With no `read`, an arm hands the name on without a mention.
+    """
+    syntax, last = site.syntax, site.statement
+    user = syntax.statement_of(read) if read else last
     user = user if user.lineno < last.lineno else last
     every = [use for use in uses(body_of(syntax.scope_of(last))) if hasattr(use.node, "lineno")]
     writes = [use.node for use in _between(every, None, user) if use[:2] == (name, "write")]
@@ -40,14 +44,17 @@ def earlier_line(site: Site, read: ast.Name) -> Line:
     later = _between(every, statement, last)
     rebound = {use.name for use in later if use.kind == "write"}
     inputs = set(names_read(statement))
-    mentions = [u.node for u in [*_between(every, statement, user), *uses(user)] if _reads(u, name)]
-    is_spent = always_binds(name, user) or not is_live_after(syntax, name, user, exported=False)
-    is_moved = mentions == [read] and is_spent and statement in syntax.block_of(last)
+    code = site.extent if user is last and isinstance(last, ast.If) else [user]
+    mentions = [u.node for u in [*_between(every, statement, user), *uses(code)] if _reads(u, name)]
+    is_rebound = read is None or always_binds(name, user) or len(code) > 1
+    is_spent = is_rebound or not is_live_after(syntax, name, user, exported=False)
+    is_near = may_move and statement in syntax.block_of(last)
+    is_moved = mentions == ([read] if read else []) and is_spent and is_near
     if user is not last:
         is_moved = is_moved and user in site.moved
     if (inputs - {name} if is_moved else inputs) & (rebound | {name}):
         raise Decline(f"`{name}` needs a guard, and what it is computed from has changed since")
-    return Line(statement, value, is_moved)
+    return Line(name, statement, value, is_moved)
 
 
 def _reads(use: Use, name: str) -> bool:

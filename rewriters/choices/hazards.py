@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...analyzers.model.operators import OPERATORS
 from ...analyzers.model.values import Value, constant
 from ..names import local_names
 from .site import Site
-from .sorts import may_be_tensor
 
 # By op: the position of the operand, and a value at which the op and its slope are finite.
 _HARMLESS = {
@@ -33,17 +32,19 @@ def operation(site: Site, node: ast.AST) -> tuple[str, Sequence[ast.expr]]:
     return "", []
 
 
-def hazard(op: str, operands: Sequence[Value]) -> tuple[int, int] | None:
+def hazard(
+    op: str, operands: Sequence[Value], is_tensor: Callable[[Value], bool]
+) -> tuple[int, int] | None:
     """The position of the tensor that `op` may choke on, and a harmless value for it."""
     position, harmless = _HARMLESS.get(op, (len(operands), 0))
     if op == "pow" and len(operands) > 1:
         power = constant(operands[1])
         if isinstance(power, int | float) and power >= 0 and power == int(power):
             return None
-        if not may_be_tensor(operands[0]):
+        if not is_tensor(operands[0]):
             position, harmless = 1, 0
-    is_tensor = position < len(operands) and may_be_tensor(operands[position])
-    return (position, harmless) if is_tensor else None
+    is_at_risk = position < len(operands) and is_tensor(operands[position])
+    return (position, harmless) if is_at_risk else None
 
 
 def is_harmless(site: Site, op: str, operand: ast.expr) -> bool:

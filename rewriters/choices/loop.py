@@ -7,41 +7,34 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...analyzers.findings import Fix
-from ...analyzers.model.merging import dtype_of, dtypes_differ, is_float
-from ...analyzers.model.values import UNSURE, Array, Items, Py, Tensor, Unknown, Value, integer
+from ...analyzers.model.merging import dtype_of, is_float
+from ...analyzers.model.values import Py, Tensor, integer
 from ..builder import fill
-from ..liveness import is_bound_before, is_live_after, names_needed
-from ..names import body_of, declared_outer, names_read, names_written, occurrences, own_nodes
+from ..liveness import is_live_after
+from ..names import body_of, names_read, names_written, occurrences, own_nodes
 from ..planning import Decline
 from ..precedence import SUM, bracketed
+from .assignments import as_expressions
+from .collecting import appends_in, arrays_for_lists
 from .conditions import Test, predicate
-from .dtypes import Like, as_tensor, converted_to, like_of, meetings, reads_after
+from .dtypes import as_tensor, like_of
+from .loop_state import Carried, adapt_integer, state_of
 from .movable import has_graph_effect, jumps_out, require_movable
-from .paths import returns_in, values_after, values_before
-from .ranks import has_many_elements
+from .paths import returns_in
 from .site import Site
-from .sorts import is_number, may_be_tensor
-
-_RESIZING = frozenset({"concat", "pad", "boolean_mask", "tile", "repeat"})
-
-
-class _Carried(NamedTuple):
-    name: str
-    initial: str
-    following: str
-    """Its value for the next pass."""
-    keeps_shape: bool = True
 
 
 class _Head(NamedTuple):
     """What the first line of a loop becomes."""
 
     test: str
-    counter: _Carried | None = None
+    counter: Carried | None = None
     before: Sequence[str] = ()
     opening: str = ""
     """The first statement of each pass."""
     most_passes: str | None = None
+    counts_passes: bool = False
+    """The counter goes 0, 1, 2 and so on, up to `most_passes`."""
 
 
 def rewrite_while(site: Site, loop: ast.While) -> Fix:
@@ -68,7 +61,9 @@ def _enter(site: Site, loop: ast.For | ast.While) -> None:
         raise Decline("the loop returns from the function")
     if any(isinstance(node, ast.Raise) for node in own_nodes(loop)):
         raise Decline("the loop raises, which a graph would do whatever the data")
-    require_movable(site, loop.body, "the loop")
+    appends = appends_in(site, loop)
+    code = [getattr(appends.get(statement), "item", statement) for statement in loop.body]
+    require_movable(site, code, "the loop")
 
 
 def _counting(site: Site, loop: ast.For, name: str) -> _Head | None:
@@ -98,21 +93,22 @@ def _counting(site: Site, loop: ast.For, name: str) -> _Head | None:
     )
     counter = site.fix.fresh_name("i", loop) if name == "_" else name
     if is_builtin:
-        _adapt_integer(site, name, occurrences(name, loop.body), inside=True)
+        adapt_integer(site, name, occurrences(name, loop.body), inside=True)
     test = f"{counter} {'<' if step > 0 else '>'} {bracketed(limit, SUM)}"
     following = f"{counter} {'+' if step > 0 else '-'} {abs(step)}"
     most = limit if start is None or (step > 0 and (integer(values[0]) or 0) > 0) else None
     is_int32 = like is None or like.sure == "int32"
-    return _Head(test, _Carried(counter, first, following), before, "", most if is_int32 else None)
+    carried = Carried(counter, first, following)
+    return _Head(test, carried, before, "", most if is_int32 else None, step == 1 and first == "0")
 
 
 def _indexing(site: Site, loop: ast.For, name: str) -> _Head:
     before, items = _computed_once(site, loop, loop.iter, "items")
     counter = site.fix.fresh_name("i", loop)
     count = f"{site.call('shape', items)}[0]"
-    carried = _Carried(counter, "0", f"{counter} + 1")
+    carried = Carried(counter, "0", f"{counter} + 1")
     opening = f"{name} = {bracketed(items)}[{counter}]" if name != "_" else ""
-    return _Head(f"{counter} < {count}", carried, before, opening, count)
+    return _Head(f"{counter} < {count}", carried, before, opening, count, True)
 
 
 def _computed_once(site: Site, loop: ast.For, node: ast.expr, wish: str) -> tuple[list[str], str]:
@@ -126,99 +122,20 @@ def _computed_once(site: Site, loop: ast.For, node: ast.expr, wish: str) -> tupl
     return [f"{name} = {site.call('convert_to_tensor', text) if is_variable else text}"], name
 
 
-def _adapt_integer(site: Site, name: str, reads: Sequence[ast.AST], *, inside: bool) -> None:
-    """A Python int mixes with floats, and the int32 tensor that it becomes does not."""
-    for read in reads:
-        if not isinstance(read, ast.Name) or not isinstance(read.ctx, ast.Load):
-            continue
-        met = meetings(site, [read])
-        dtypes = [dtype_of(value) for value in met.operands]
-        is_doubtful = [v for v in met.tensors if dtype_of(v) not in ("int32", "bool")]
-        if not is_doubtful and not any(map(is_float, dtypes)):
-            continue
-        like = like_of(site, is_doubtful[:1])
-        dtype = like.text(site) if like else None
-        if dtype is None:
-            site.caution(f"`{name}` becomes a tensor; check the dtype that it is cast to")
-        text = site.call("cast", name, dtype or site.dtype("float32"))
-        if inside:
-            site.swaps[read] = text
-        else:
-            site.fix.replace(read, text)
-
-
-def _state(site: Site, loop: ast.For | ast.While) -> list[_Carried]:
-    """The names that one pass hands to the next, or to the code after the loop."""
-    syntax = site.syntax
-    own = names_written(loop.target) if isinstance(loop, ast.For) else []
-    needed = [*names_needed(loop.body), *(names_read(loop.test) if not own else [])]  # type: ignore
-    state = []
-    for name in names_written(loop.body):
-        if name in declared_outer(syntax.scope_of(loop)):
-            raise Decline(f"the loop sets `{name}`, which belongs to an outer scope")
-        is_set = is_bound_before(syntax, name, loop)
-        is_needed = name in needed or is_live_after(syntax, name, loop, exported=is_set)
-        if is_needed and name not in own:
-            if not is_set:
-                raise Decline(f"`{name}` has no value before the loop, which a graph needs")
-            state.append(_carried(site, loop, name))
-    return state
-
-
-def _carried(site: Site, loop: ast.For | ast.While, name: str) -> _Carried:
-    initial = values_before(site, name, loop)
-    final = [v for v in values_after(site, name, loop.body, loop) if v not in initial]
-    for value in [*initial, *final]:
-        is_plain = isinstance(value, Py) and value.kind not in ("NoneType", "str")
-        is_fixed_size = isinstance(value, Items) and value.items and value.kind != "set"
-        if not (is_plain or is_fixed_size or isinstance(value, Tensor | Unknown | Array)):
-            raise Decline(f"`{name}` is no tensor or number before each pass")
-    if any(isinstance(v, Items) and any(map(is_number, v.parts())) for v in initial):
-        site.caution(f"check that the numbers in `{name}` have the dtypes that the loop gives them")
-    starts_as_number = any(map(is_number, initial))
-    text = name
-    if not starts_as_number:
-        if any(dtypes_differ(dtype_of(a), dtype_of(b)) for a in initial for b in final):
-            raise Decline(f"the loop changes the dtype of `{name}`")
-    elif like := like_of(site, final):
-        text = converted_to(site, name, initial, like) or as_tensor(site, name, initial, like)
-    elif any(dtype_of(value) == "float32" for value in [*initial, *final]):
-        like = like_of(site, meetings(site, occurrences(name, loop.body)).tensors[:1])
-        text = as_tensor(site, name, initial, like or Like("float32", None, "float32"))
-    else:
-        _adapt_integer(site, name, occurrences(name, loop.body), inside=True)
-        _adapt_integer(site, name, reads_after(site.frame, name, loop), inside=False)
-    keeps_shape = all(_keeps_shape(site, a, b) for a in initial for b in final)
-    return _Carried(name, text, name, keeps_shape)
-
-
-def _keeps_shape(site: Site, initial: Value, final: Value) -> bool:
-    if not may_be_tensor(final):
-        return True
-    after = getattr(final, "shape", None)
-    before = () if is_number(initial) else getattr(initial, "shape", None)
-    if before == ():
-        return after == () or (
-            after is None and not is_number(initial) and not has_many_elements(final)
-        )
-    if before is not None and after is not None:
-        sizes = zip(before, after, strict=False)
-        if len(before) != len(after) or any(a != b and UNSURE not in (a, b) for a, b in sizes):
-            return False
-    is_sliced = final.op == "index" and final.inputs[0] is initial
-    return not is_sliced and not (final.op in _RESIZING and initial in final.history())
-
-
 def _rewrite(site: Site, loop: ast.For | ast.While, head: _Head) -> Fix:
     fix = site.fix
-    state = _state(site, loop)
+    state = state_of(site, loop)
+    if appends_in(site, loop):
+        if not head.counts_passes or not head.counter or not head.most_passes:
+            raise Decline("a list grows in the loop, and the loop does not simply count from 0")
+        state += arrays_for_lists(site, loop, head.counter.name, head.most_passes)
     if not state and (head.counter is None or not has_graph_effect(site, loop.body)):
         raise Decline("the loop sets no name that is read later")
     jumps = jumps_out(loop.body)
     hidden = [head.counter] if head.counter else []
     test, done = head.test, None
     if any(isinstance(jump, ast.Break) for jump in jumps):
-        done = _Carried(fix.fresh_name("done", loop), "False", "False")
+        done = Carried(fix.fresh_name("done", loop), "False", "False")
         hidden.append(done)
         test = f"{bracketed(test)} & {site.call('logical_not', done.name)}"
     carried = [*hidden, *state]
@@ -232,30 +149,32 @@ def _rewrite(site: Site, loop: ast.For | ast.While, head: _Head) -> Fix:
         fix.fresh_name("unused", loop) if "_" in names_read(body_of(site.frame.syntax)) else "_"
     )
     targets = [ignored for _ in hidden] + [each.name for each in state]
-    name = fix.fresh_name("body", loop)
     given = ", ".join(each.name for each in carried)
+    computed = None if head.opening else as_expressions(site, loop.body, [c.name for c in state])
+    if computed is None or not site.swaps.keys().isdisjoint(loop.body):
+        function = fix.fresh_name("loop_body", loop)
+        definition = fill(
+            """
+            def {function}({given}):
+                {opening}
+                {body}
+                {last}
+            """,
+            function=function,
+            given=given,
+            opening=head.opening,
+            body=site.text(loop.body, swaps),
+            last="" if loop.body[-1] in swaps else returned(),
+        )
+    else:
+        following = [computed.get(each.name, each.following) for each in carried]
+        function, definition = f"lambda {given}: {_tuple(following)}", ""
     initial = _tuple([each.initial for each in carried])
     options = _options(site, carried, head)
-    call = site.call("while_loop", f"lambda {given}: {test}", name, initial, *options)
-    text = fill(
-        """
-        {before}
-        def {name}({given}):
-            {opening}
-            {body}
-            {last}
-        {assigned}{call}
-        """,
-        before="\n".join(head.before),
-        name=name,
-        given=given,
-        opening=head.opening,
-        body=site.text(loop.body, swaps),
-        last="" if loop.body[-1] in swaps else returned(),
-        assigned=f"{', '.join(targets) if targets[1:] else _tuple(targets)} = " if state else "",
-        call=call,
-    )
-    fix.replace_statements(loop, text)
+    call = site.call("while_loop", f"lambda {given}: {test}", function, initial, *options)
+    assigned = f"{', '.join(targets) if targets[1:] else _tuple(targets)} = " if state else ""
+    lines = [*head.before, definition, assigned + call]
+    fix.replace_statements(loop, "\n".join(filter(None, lines)))
     return site.finish(f"Repeat with {site.title('while_loop')}")
 
 
@@ -263,10 +182,10 @@ def _tuple(parts: Sequence[str]) -> str:
     return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
 
 
-def _options(site: Site, carried: Sequence[_Carried], head: _Head) -> list[str]:
+def _options(site: Site, carried: Sequence[Carried], head: _Head) -> list[str]:
     options = []
     if changing := [each.name for each in carried if not each.keeps_shape]:
-        if site.on_keras or site.mode.xla:
+        if site.on_keras or site.mode.xla or any("TensorArray" in c.initial for c in carried):
             raise Decline(f"`{changing[0]}` may change its shape in the loop")
         site.caution(
             f"`{changing[0]}` may change its shape in the loop, and has no static one after"
@@ -280,7 +199,7 @@ def _options(site: Site, carried: Sequence[_Carried], head: _Head) -> list[str]:
         ]
         options.append(f"shape_invariants={_tuple(shapes)}")
     # XLA needs a bound to differentiate the loop, and on a GPU Keras turns XLA on by itself.
-    if head.most_passes and (site.mode.xla or site.mode.differentiated):
+    if head.most_passes:
         options.append(f"maximum_iterations={head.most_passes}")
     is_v1 = site.spell("while_loop") == site.has_name("tensorflow.compat.v1.while_loop")
     if len(carried) == 1 and is_v1:

@@ -116,9 +116,9 @@ def _python_effect(site: Site, frame: Frame, node: ast.AST, own: set[str]) -> st
             name = callee.name if isinstance(callee, External) else ""
             if name in VARIABLE_MAKERS or (is_variable(result) and result.node is node):
                 return "creates a Variable"
-            if isinstance(function, ast.Attribute) and function.attr in _PYTHON_UPDATES:
-                if not name and not site.frames_below(node) and not is_own(function.value):
-                    return f"calls `{brief(function)}`"
+            is_update = _method(node) in _PYTHON_UPDATES and not (name or site.frames_below(node))
+            if is_update and isinstance(function, ast.Attribute) and not is_own(function.value):
+                return f"calls `{brief(function)}`"
         case ast.Expr(value=ast.Call() as call):
             callee = frame.value(call.func)
             in_graph = isinstance(callee, External) and callee.name.startswith(("tf.", "keras."))

@@ -35,9 +35,9 @@ def leading(site: Site, first: Term, second: Term, like: Like | None = None) -> 
     """
     if first.is_tensor:
         own = {dtype_of(value) for value in first.values} - {None}
-        if own and not any(map(is_float, own)) and "complex" not in "".join(filter(None, own)):
-            if any(isinstance(value, Py) and value.kind == "float" for value in second.values):
-                raise Decline(f"one value is a float and the other {own.pop()}")
+        has_float = any(isinstance(value, Py) and value.kind == "float" for value in second.values)
+        if has_float and like is None and own and all("int" in str(dtype) for dtype in own):
+            raise Decline(f"one value is a float and the other {own.pop()}")
         return first.text
     if not second.is_tensor:
         if like is None and is_literal(first.text) and not all(map(is_number, second.values)):

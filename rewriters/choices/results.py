@@ -35,7 +35,7 @@ def like_of_output(site: Site, name: str, node: ast.If, outer: Outputs) -> Like 
     _require_joinable(site, values, f"`{name}`", reads)
     if name in outer and all(map(is_number, values)):
         return outer[name]
-    return like_for_choice(site, values, meetings(site, reads).tensors)
+    return like_for_choice(site, values, meetings(site, reads))
 
 
 def leaves(node: ast.expr) -> list[ast.expr]:
@@ -61,7 +61,7 @@ def type_results(site: Site, results: Sequence[ast.expr], used_at: Sequence[ast.
     columns = _columns(results)
     if columns is None:
         _require_joinable(site, values, "the result", used_at)
-        like = like_for_choice(site, values, meetings(site, used_at).tensors)
+        like = like_for_choice(site, values, meetings(site, used_at))
         for result, value in zip(results, values, strict=True):
             if (text := as_tensor(site, site.text(result), [value], like)) != site.text(result):
                 site.swaps[result] = text

@@ -14,7 +14,7 @@ from ..liveness import is_bound_before
 from ..names import names_read, parameters
 from ..planning import Decline
 from ..selections import is_always_evaluated
-from .arms import Arms, Place, Step
+from .arms import Arms, Path, Place, Step, may_be_shielded
 from .assignments import assigned_pairs
 from .conditions import Test, is_repeatable, predicate, split_test, tested_values
 from .dtypes import Like, like_for_choice, meetings, reads_after
@@ -70,7 +70,7 @@ def _rewrite_statement(site: Site, node: ast.If) -> None:
         statements, (text,) = writer.lines.resolve([text])
         site.fix.replace_statements(run, "\n".join([*statements, f"return {_bare(text)}"]))
         return
-    outputs = outputs_of(site, node)
+    outputs = writer.outputs = outputs_of(site, node)
     if not outputs:
         raise Decline("the branches set nothing that is read later")
     test = split_test(site, node.test)
@@ -93,7 +93,8 @@ def _assignments(names: Sequence[str], texts: Sequence[str]) -> list[str]:
         reads = {name: names_read(ast.parse(text)) for name, text in waiting.items()}
         free = (n for n in waiting if all(n not in reads[other] for other in reads if other != n))
         if (name := next(free, None)) is None:
-            return [*statements, f"{', '.join(waiting)} = ({', '.join(waiting.values())})"]
+            together = _bare(f"({', '.join(waiting.values())})")
+            return [*statements, f"{', '.join(waiting)} = {together}"]
         statements.append(f"{name} = {waiting.pop(name)}")
     return statements
 
@@ -113,6 +114,8 @@ class _Writer:
         self.arms.nested = self._nested
         self.settled: ast.expr | None = None
         """A test whose flags stay in a Python `if` around the result."""
+        self.outputs: Sequence[str] = ()
+        self._origins: dict[int, tuple[Term, ast.expr | ast.AugAssign, _Names, Path]] = {}
         self._kept: dict[int, tuple[_Tree, str]] = {}
         self._names: _Names = {}
 
@@ -124,8 +127,7 @@ class _Writer:
             )
         require_movable(self.site, code)
 
-    def run(self, block: Block, names: _Names, path: tuple[Step, ...]) -> _Names:
-        names = dict(names)
+    def run(self, block: Block, names: _Names, path: Path) -> _Names:
         for index, statement in enumerate(block):
             if isinstance(statement, ast.Return) and statement.value:
                 return {_RESULT: self.tree(statement.value, names, path)}
@@ -136,12 +138,12 @@ class _Writer:
                 if returns_in(statement):
                     return names
             elif (pairs := assigned_pairs(statement)) is not None:
-                names |= {name: self.tree(value, names, path) for name, value in pairs}
+                names = names | {name: self.tree(value, names, path) for name, value in pairs}
             else:
                 raise Decline(f"`{brief(statement)}` has no meaning element by element")
         return names
 
-    def tree(self, node: ast.expr | ast.AugAssign, names: _Names, path: tuple[Step, ...]) -> _Tree:
+    def tree(self, node: ast.expr | ast.AugAssign, names: _Names, path: Path) -> _Tree:
         if choice := self._choice(node):
             test, *bodies = choice
             self.require_no_effects([part for body in bodies for part in body])
@@ -153,7 +155,23 @@ class _Writer:
         if isinstance(node, ast.Name) and isinstance(names.get(node.id), _Display):
             return names[node.id]
         text = self.arms.text(node, self._place(names, path))
-        return self._term(text, alternatives(self.site.value(node)), node, names)
+        term = self._term(text, alternatives(self.site.value(node)), node, names)
+        self._origins[id(term)] = term, node, names, path
+        return term
+
+    def _needed_on(self, tree: _Tree, path: Path) -> _Tree:
+        """`tree`, computed afresh if a condition that was passed since then calls for a guard."""
+        if isinstance(tree, _Fork):
+            arms = [self._needed_on(arm, path) for arm in (tree.if_true, tree.if_false)]
+            is_same = arms[0] is tree.if_true and arms[1] is tree.if_false
+            return tree if is_same else _Fork(tree.test, tree.step, *arms)
+        if id(tree) not in self._origins:
+            return tree
+        _, node, names, own = self._origins[id(tree)]
+        later = tuple(step for step in path if step not in own)
+        if not may_be_shielded(self.site.value(node), later):
+            return tree
+        return self.tree(node, names, (*own, *later))
 
     def _term(self, text: str, values: Sequence[Value], node: ast.AST, names: _Names) -> Term:
         was_chosen = any(isinstance(names.get(name), _Fork) for name in names_read(node))
@@ -182,11 +200,12 @@ class _Writer:
         if isinstance(syntax, ast.Lambda):
             return [ast.Return(syntax.body)]
         assert isinstance(syntax, ast.FunctionDef)
+        site.extent = [*site.extent, syntax]
         if len(reads_after(site.frame, syntax.name, syntax)) == 1:
             site.fix.delete(syntax)
         return syntax.body
 
-    def _place(self, names: _Names, path: tuple[Step, ...]) -> Place:
+    def _place(self, names: _Names, path: Path) -> Place:
         self._names = names
         return Place(path, {name: partial(self._kept_as, name, names[name]) for name in names})
 
@@ -200,8 +219,10 @@ class _Writer:
                 return text
         return None
 
-    def _kept_as(self, name: str, tree: _Tree) -> str:
+    def _kept_as(self, name: str, tree: _Tree, path: Path) -> str:
         """The name under which later statements of an arm find what it has computed."""
+        outer, tree = self._names, self._needed_on(tree, path)
+        self._names = outer
         if id(tree) not in self._kept:
             site = self.site
             text = self.text(tree, reads_after(site.frame, name, site.statement, inside=True))
@@ -213,7 +234,7 @@ class _Writer:
         return self._kept[id(tree)][1]
 
     def _fork(
-        self, node: ast.expr, arms: Sequence[partial[_Names]], names: _Names, path: tuple[Step, ...]
+        self, node: ast.expr, arms: Sequence[partial[_Names]], names: _Names, path: Path
     ) -> _Names:
         site = self.site
         is_python = not tested_values(site, node)
@@ -241,17 +262,27 @@ class _Writer:
             raise Decline("one branch returns a value and the other none")
         merged: _Names = {}
         for name in {**first, **second}:
-            trees = [arm.get(name) or self._before(name) for arm in (first, second)]
+            ways = zip((first, second), paths, strict=True)
+            if first.get(name) is second.get(name):
+                merged[name] = first[name]
+                continue
+            trees = [
+                self._needed_on(arm[name], way) if name in arm else self._before(name, way)
+                for arm, way in ways
+            ]
             if trees[0] and trees[1]:
                 merged[name] = _joined(test, step, trees[0], trees[1])
         return merged
 
-    def _before(self, name: str) -> Term | None:
+    def _before(self, name: str, path: Path) -> Term | None:
         site = self.site
         if not is_bound_before(site.syntax, name, site.statement):
             return None
         values = values_before(site, name, site.statement)
-        return Term(name, values, all(map(may_be_tensor, values)), True)
+        text = name
+        if len(values) == 1 and name in self.outputs:
+            text = self.arms.from_before(name, None, values[0], Place(path, {}))
+        return Term(text, values, all(map(may_be_tensor, values)), self.lines.is_name(text))
 
     def text(self, tree: _Tree, used_at: Sequence[ast.AST]) -> str:
         if isinstance(tree, _Display):
@@ -267,10 +298,10 @@ class _Writer:
                     "list or dict" if isinstance(value, Items | Dict | Array) else "Python object"
                 )
                 raise Decline(f"a branch gives a {sort}, which cannot be chosen element by element")
-        met = meetings(self.site, used_at).tensors
+        met = meetings(self.site, used_at)
         like = like_for_choice(self.site, values, met)
         conditions = [fork.step.value for fork in _forks(tree) if fork.step]
-        return self._chosen(tree, like, _Shapes(self.site, values, conditions, met)).text
+        return self._chosen(tree, like, _Shapes(self.site, values, conditions, met.tensors)).text
 
     def _chosen(self, tree: _Tree, like: Like | None, shapes: _Shapes) -> Term:
         site = self.site
@@ -371,10 +402,10 @@ def _joined(test: Test, step: Step | None, first: _Tree, second: _Tree) -> _Tree
         return first
     if not isinstance(first, _Display) and not isinstance(second, _Display):
         return _Fork(test, step, first, second)
-    if isinstance(first, _Display) and isinstance(second, _Display):
-        if len(first.parts) == len(second.parts):
-            pairs = zip(first.parts, second.parts, strict=True)
-            return _Display(first.brackets, [_joined(test, step, *pair) for pair in pairs])
+    match first, second:
+        case _Display(brackets, these), _Display(_, those) if len(these) == len(those):
+            pairs = zip(these, those, strict=True)
+            return _Display(brackets, [_joined(test, step, *pair) for pair in pairs])
     raise Decline("the branches give different numbers of values")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analyzers.findings import Fix
+from ...analyzers.library.shapes import shape_of
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Py
 from ...analyzers.rules.base import Fault
@@ -21,6 +22,7 @@ from ..choices.extremes import rewrite_extreme
 from ..choices.loop import rewrite_while
 from ..choices.site import Site, is_keras_tensor
 from ..choices.where import rewrite_as_where
+from ..names import own_nodes
 from ..planning import Decline, fixer
 
 
@@ -42,6 +44,9 @@ def choose_in_the_graph(fault: Fault) -> Fix | None:
         raise Decline("the length of the comprehension would depend on the data")
     if not tested_values(site, test):
         return None
+    if _ask_static_ranks(site, test) and not tested_values(site, test):
+        site.fix.replace(test, site.text(test))
+        return site.finish("Test the static rank")
     _heed_other_callers(site, test)
     is_asked = isinstance(construct, ast.If | ast.IfExp | ast.While) and construct.test is test
     by_element = is_elementwise(site, test)
@@ -75,6 +80,21 @@ def _rewrite_condition(site: Site, test: ast.expr, is_asked: bool) -> Fix:
     return site.finish("Compute the condition as a tensor")
 
 
+def _ask_static_ranks(site: Site, test: ast.expr) -> bool:
+    """Make `tf.rank(x) == 2` a Python test, since a branch that it guards may not even trace."""
+    for node in own_nodes(test):
+        match node:
+            case ast.Compare(left=ast.Call(args=[tensor]) as rank, comparators=bounds) if site.op(
+                rank
+            ) == "rank" and all(isinstance(site.value(bound), Py) for bound in bounds):
+                value = site.value(tensor)
+                if value.op in ("signature", "tf.placeholder") and shape_of(value) is None:
+                    continue  # TensorFlow does not know the rank either.
+                site.swaps[node] = site.text(node, {rank: f"len({site.fix.operand(tensor)}.shape)"})
+                site.assumed[node] = Py("bool")
+    return bool(site.assumed)
+
+
 def _continues_by_element(site: Site, node: ast.If | ast.IfExp) -> bool:
     """Whether an `elif` further down has several elements."""
     rest = node.orelse if isinstance(node, ast.If) else []
@@ -86,6 +106,6 @@ def _continues_by_element(site: Site, node: ast.If | ast.IfExp) -> bool:
 
 
 def _heed_other_callers(site: Site, test: ast.expr) -> None:
-    if any(isinstance(frame.value(site.fault.node), Py) for frame in site.other_runs()):
-        if site.fault.rule.code != "CTL209":
-            site.caution(f"another caller makes `{brief(test)}` a Python value; check that call")
+    others = [frame.value(site.fault.node) for frame in site.other_runs()]
+    if any(isinstance(value, Py) for value in others) and site.fault.rule.code != "CTL209":
+        site.caution(f"another caller makes `{brief(test)}` a Python value; check that call")

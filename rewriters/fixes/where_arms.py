@@ -6,6 +6,7 @@ import ast
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Call
+from ...analyzers.model.values import UNKNOWN, Unknown
 from ...analyzers.rules.base import Fault
 from ..choices.arms import Arms, Place, Step
 from ..choices.conditions import is_repeatable, negated
@@ -13,6 +14,7 @@ from ..choices.lines import Lines, name_for
 from ..choices.pairs import leading, term_of
 from ..choices.ranks import extra_axes, has_many_elements
 from ..choices.site import Site
+from ..choices.sorts import is_number
 from ..planning import Decline, fixer
 from ..selections import is_always_evaluated
 
@@ -20,18 +22,24 @@ from ..selections import is_always_evaluated
 @fixer("CTL207")
 def guard_the_operands(fault: Fault) -> Fix:
     site, call = Site(fault), fault.event
+    if call.op != "where":
+        raise Decline(f"`{call.name}` must become `where` first")
     site.on_keras = call.name.startswith("keras.")
     test, *arms = _arguments(call)
     lines = Lines(site, has_room=is_always_evaluated(site.syntax, call.node))
     writer = Arms(site, lines, is_new=False)
+    flagged = (hazard.operand for hazard, _ in fault.details)
+    writer.tensors = {
+        v for o in flagged for v in o.history() if type(v) is Unknown and not is_number(v)
+    } - {UNKNOWN}
     token = lines.define(site.text(test), name_for(test), is_repeatable=is_repeatable(site, test))
     by_rows = call.v1 and call.name == "tf.where"
     texts = {test: token}
     for arm, chosen in zip(arms, (True, False), strict=True):
         if any(way == chosen for _, way in fault.details):
-            if by_rows and has_many_elements(site.value(test)):
-                if extra_axes(site.value(test), [site.value(arm)]) is None:
-                    site.caution("check that the condition has the rank of the arms")
+            is_lined_up = extra_axes(site.value(test), [site.value(arm)]) is not None
+            if by_rows and has_many_elements(site.value(test)) and not is_lined_up:
+                site.caution("check that the condition has the rank of the arms")
             step = Step(token, site.value(test), chosen, by_rows)
             texts[arm] = writer.text(arm, Place((step,), {}))
     if not writer.guards:
