@@ -81,9 +81,12 @@ def _lazy_iterator(call: Call) -> Value:
     sources = list(call.args if call.name == "zip" else call.args[:1])
     if call.partial or not sources:
         return Unknown()
-    for position, source in enumerate(sources):
-        if call.is_symbolic(source) and isinstance(_iterate(call, position), Unknown):
-            return Unknown()
+    symbolic = [position for position, source in enumerate(sources) if call.is_symbolic(source)]
+    if symbolic:
+        # It raises, but what the loop would do with the rows is still worth knowing.
+        _iterate(call, symbolic[0])
+    if any(getattr(sources[position], "nest", False) for position in symbolic[:1]):
+        return Unknown()
     return Lazy(call.name, sources).made_by(call.name, sources, call.frame, call.node)
 
 
