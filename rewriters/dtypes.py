@@ -34,9 +34,10 @@ from ..analyzers.model.values import (
 from .builder import FixBuilder
 from .names import body_of, local_names, occurrences
 from .reaching import given_values, is_full_reduction, is_stable, value_before, value_of
+from .syntax import Syntax
 
 _KEEP_DTYPE = (
-    "index element carried loop-result argument result reshape ensure_shape expand_dims squeeze "
+    "index element carried loop-result parameter argument result reshape ensure_shape expand_dims squeeze "
     "transpose concat stack unstack split gather boolean_mask norm constant variable assign "
     "conv1d conv2d conv3d avg_pool max_pool avg_pool2d max_pool2d embedding_lookup cholesky inv "
     "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn"
@@ -100,7 +101,7 @@ class _Search:
         self.fix, self.frame, self.statement = fix, frame, statement
         self.known, self.alike = known, alike
         self.given = given_values(frame)
-        self.at_hand = self._at_hand()
+        self.at_hand = values_at_hand(fix, frame, statement)
 
     def literal(self, dtype: str | None) -> str:
         return self.fix.spell(f"tensorflow.{dtype}", self.statement)
@@ -113,7 +114,7 @@ class _Search:
             value = lead.value
             if not dtypes_differ(self.known, dtype_of(value)):
                 yield from self._named(lead)
-                if value.op == "signature" and dtype_of(value):
+                if value.op == "signature" and dtype_of(value) and value not in self.given:
                     yield _WRITTEN, self.literal(dtype_of(value))
                 elif value not in self.given:
                     yield from self._stated(lead)
@@ -158,35 +159,7 @@ class _Search:
             yield _NUMBER if lead.firm else _DOUBTFUL + 1, self.literal(dtype_of(value))
 
     def _can_quote(self, node: ast.expr) -> bool:
-        syntax = self.fix.syntax
-        is_inside = self.frame.syntax in syntax.ancestors(node)
-        called = (ast.unparse(part.func) for part in ast.walk(node) if isinstance(part, ast.Call))
-        is_plain = all(name.endswith(("convert_to_tensor", "nest.flatten")) for name in called)
-        return is_inside and is_plain and is_stable(syntax, node, self.statement)
-
-    def _at_hand(self) -> dict[Value, str]:
-        syntax, scope = self.fix.syntax, self.frame.syntax
-        found: dict[Value, str] = {}
-        local = local_names(scope)
-        for node in ast.walk(scope) if self.frame.function else ():
-            is_load = isinstance(getattr(node, "ctx", None), ast.Load)
-            is_outer = isinstance(node, ast.Name) and node.id not in local
-            if is_load and (is_outer or _is_attribute_of_name(node)) and isinstance(node, ast.expr):
-                value = value_of(syntax, node, self.frame)
-                is_tensor = isinstance(value, Tensor)
-                if is_tensor and self._can_quote(node) and not self._is_set_here(node):
-                    found.setdefault(value, ast.unparse(node))
-        for name in sorted(local):
-            value = value_before(syntax, self.frame, name, self.statement)
-            if value is not None and value is not UNKNOWN:
-                found.setdefault(value, name)
-        return found
-
-    def _is_set_here(self, attribute: ast.expr) -> bool:
-        """Whether the function stores to it, or may build it, so that it need not exist yet."""
-        nodes = (n for n in ast.walk(self.frame.syntax) if isinstance(n, ast.Attribute))
-        stored = {ast.unparse(node) for node in nodes if isinstance(node.ctx, ast.Store)}
-        return ast.unparse(attribute) in stored
+        return _can_quote(self.fix.syntax, self.frame, node, self.statement)
 
     def _is_used_as_tensor(self, name: str) -> bool:
         """Whether the code does with it what no Python number or list allows."""
@@ -201,6 +174,36 @@ class _Search:
                     if is_tensor or isinstance(index, ast.Tuple):
                         return True
         return False
+
+
+def values_at_hand(fix: FixBuilder, frame: Frame, statement: ast.stmt) -> dict[Value, str]:
+    """The values that have a name, or are an attribute of one, before `statement`."""
+    syntax, scope = fix.syntax, frame.syntax
+    nodes = [*ast.walk(scope)] if frame.function else []
+    attributes = [node for node in nodes if _is_attribute_of_name(node)]
+    # An attribute that the function sets need not exist yet.
+    stored = {ast.unparse(n) for n in attributes if isinstance(getattr(n, "ctx", 0), ast.Store)}
+    local = local_names(scope)
+    outer = [node for node in nodes if isinstance(node, ast.Name) and node.id not in local]
+    found: dict[Value, str] = {}
+    for node in (*outer, *attributes):
+        value = value_of(syntax, node, frame)
+        if isinstance(value, Tensor) and value not in found and isinstance(node, ast.expr):
+            text = ast.unparse(node)
+            usable = text not in stored and _can_quote(syntax, frame, node, statement)
+            found |= {value: text} if usable else {}
+    for name in sorted(local):
+        value = value_before(syntax, frame, name, statement)
+        if value is not None and value is not UNKNOWN:
+            found.setdefault(value, name)
+    return found
+
+
+def _can_quote(syntax: Syntax, frame: Frame, node: ast.expr, statement: ast.stmt) -> bool:
+    is_inside = frame.syntax in syntax.ancestors(node)
+    called = (ast.unparse(part.func) for part in ast.walk(node) if isinstance(part, ast.Call))
+    is_plain = all(name.endswith(("convert_to_tensor", "nest.flatten")) for name in called)
+    return is_inside and is_plain and is_stable(syntax, node, statement)
 
 
 def _is_attribute_of_name(node: ast.AST) -> bool:

@@ -195,12 +195,15 @@ class _Reach:
 
 
 def given_values(frame: Frame) -> set[Value]:
-    """What callers passed to `frame` or the functions around it, and all that that came from."""
+    """What callers passed to `frame` or the functions around it, and all that that came from.
+
+    What a function's own `input_signature` fixes is the same for every caller, and is left out.
+    """
     given: set[Value] = set()
     for outer in lexical_frames(frame):
         names = parameters(outer.function.syntax) if outer.function else ()
         for node, value in outer.values.items() if names else ():
-            if isinstance(node, ast.arg):
+            if isinstance(node, ast.arg) and not (value.op == "signature" and value.node is node):
                 given.update((value.element if isinstance(value, Dataset) else value).history())
     return given
 
@@ -211,7 +214,7 @@ def own_shape(frame: Frame, value: Value) -> Shape | None:
     waiting, seen = [value], {value}
     while waiting and shape is not None:
         part = waiting.pop()
-        if part.op == "signature" or is_full_reduction(part):
+        if is_full_reduction(part):
             continue
         is_foreign = part in given or (isinstance(part, Tensor) and not part.op)
         if is_foreign and shape_of(part) is not None:

@@ -12,10 +12,9 @@ from ...analyzers.rules.base import Fault
 from ...analyzers.source import span_of
 from ..builder import FixBuilder
 from ..draft import Draft
-from ..names import local_names
 from ..planning import Decline
 from .holders import Addition, Holder, binding_of, holder_of, longer_copy
-from .while_call import Callback, Display, WhileCall, drop_declaration
+from .while_call import Callback, Display, WhileCall
 
 
 class Route:
@@ -96,12 +95,7 @@ class Route:
         name = holder.place
         if not name.isidentifier():
             raise Decline("the list does not have a variable of its own")
-        if name in local_names(loop.cond.node) or name in local_names(loop.body.node):
-            raise Decline(f"`{name}` means something else inside the loop")
-        if loop.body.fix.module is not self.fix.module:
-            raise Decline("the loop's body is in another file")
-        drop_declaration(loop.body, name)
-        loop.thread(name, name, name, self._open_shape(loop))
+        loop.thread_outer(name)
 
     def _as_variable(self, loop: WhileCall) -> None:
         given, owner = loop.variables.elts[self.position], None
@@ -111,7 +105,7 @@ class Route:
                 raise Decline("the list has another name too")
             owner.mentions.remove(given)
         if loop.invariants:
-            self.draft.replace(loop.invariants.elts[self.position], self._open_shape(loop))
+            self.draft.replace(loop.invariants.elts[self.position], loop.open_shape())
         loop.body.require_sole_use()
         self._inside(loop.cond)
         body = self._inside(loop.body)
@@ -122,9 +116,6 @@ class Route:
         self._take_result(loop)
         if owner:
             self._keep_alias(loop, owner)
-
-    def _open_shape(self, loop: WhileCall) -> str:
-        return f"{self.fix.spell('tensorflow.TensorShape', loop.node)}(None)"
 
     def _inside(self, callback: Callback) -> Holder | None:
         parameter = callback.parameter(self.position)

@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from ...analyzers.library.op_calls import SPECIAL
 from ...analyzers.library.ops import OPS, op_of
-from ...analyzers.model.merging import dtype_of, is_float
 from ...analyzers.model.syntax import brief
-from ...analyzers.model.values import External, Items, Object, Py, Tensor, Value, integer
-from ..dtypes import dtype_before
+from ...analyzers.model.values import External, Items, Object, Tensor, Value
 from ..planning import Decline
 from ..precedence import PRODUCT
-from ..reaching import frame_of, mentions_of, value_of
+from ..reaching import value_of
 from .axes import first_axis_moved, first_axis_swapped
 from .holders import Holder
+from .numbers import Count, literal_number, never_negative
 
 Text = Callable[[], str]
 _TAKE_LISTS = frozenset({"add_n", "concat", "stack", "global_norm", "gradients"})
@@ -118,7 +117,9 @@ class _Planner:
         elif name == "len" and found.array:
             array = found.array
             self.uses.kinds.append("size")
-            self._count(call, lambda: f"{array()}.size()")
+            count = Count(self.draft, self.holder.frame, "its length")
+            count.adapt(call, lambda: f"{array()}.size()")
+            self.uses.cautions += count.cautions
         elif (reduction := _PYTHON_REDUCTIONS.get(op or name)) and alone:
             if reduction != "sum":
                 self.uses.cautions.append(f"tied elements now share the gradient of `{name}`")
@@ -190,7 +191,7 @@ class _Planner:
         self.use(_List(total, stacked, None))
 
     def _indexed(self, found: _List, item: ast.Subscript, index: ast.expr) -> None:
-        array, literal = found.array, _literal_integer(index)
+        array, literal = found.array, literal_number(index)
         is_named = not any(isinstance(part, ast.Call) for part in ast.walk(found.node))
         if array is None or not is_named or (self.uses.elements.are_reversed and literal is None):
             self._become("sum", item, lambda: f"{found.stacked()}[{self.draft.text(index)}]")
@@ -209,46 +210,6 @@ class _Planner:
             return f"{array()}.read({position})"
 
         self._become("read", item, read)
-
-    def _count(self, node: ast.expr, text: Text | None) -> None:
-        """`node` was a Python int and is now an int32 tensor, which adapts to no other dtype."""
-        parent = self.syntax.parent(node)
-        match parent:
-            case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
-                other = self._value(right if left is node else left)
-                dtype = dtype_of(other)
-                if isinstance(other, Tensor) and isinstance(parent, ast.BinOp) and dtype != "int32":
-                    return self._cast(node, text, other)
-                if is_float(dtype) or dtype == "int64" or isinstance(operator, ast.Div):
-                    if not isinstance(other, Tensor) or dtype == "int32":
-                        raise Decline("its length is used in arithmetic with Python floats")
-                    return self._cast(node, text, other)
-                if isinstance(parent, ast.BinOp):
-                    self._count(parent, None)
-            case ast.Assign([ast.Name() as target]):
-                for mention in mentions_of(self.syntax, target.id, target):
-                    self._count(mention, None)
-            case ast.Return() | ast.Tuple() | ast.List() | ast.Subscript() | ast.Slice():
-                pass
-            case ast.Call(func) if op_of(self._name(func)) in ("cast", "range", "to_float"):
-                pass
-            case ast.Call(func) if self._name(func) in ("range", "float", "tf.constant"):
-                if self._name(func) == "tf.constant":
-                    raise Decline("its length is passed to `tf.constant`, which takes no tensor")
-            case _:
-                raise Decline("its length is used where a Python int may be needed")
-        if text:
-            self.draft.replace(node, text)
-
-    def _name(self, func: ast.expr) -> str:
-        return getattr(self._value(func), "name", "")
-
-    def _cast(self, node: ast.expr, text: Text | None, like: Value) -> None:
-        frame = frame_of(self.syntax, node, self.holder.frame) or self.holder.frame
-        dtype, caution = dtype_before(self.fix, frame, self.syntax.statement_of(node), [like])
-        self.uses.cautions += filter(None, [caution])
-        cast, inner = self._spell("cast", node), text or (lambda: self.draft.inside(node))
-        self.draft.replace(node, lambda: f"{cast}({inner()}, {dtype})")
 
     def _escapes(self, found: _List) -> None:
         self.check_destination(found.node)
@@ -292,38 +253,3 @@ def _stacks_each(holder: Holder, node: ast.expr) -> bool:
 
 def _is_sure_tensor(value: Value) -> bool:
     return isinstance(value, Tensor) and not value.nest and not value.premises
-
-
-def _literal_integer(node: ast.expr) -> int | None:
-    match node:
-        case ast.Constant(int(number)):
-            return number
-        case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
-            return -number
-    return None
-
-
-def never_negative(index: Value) -> bool:
-    lowest = _lowest(index)
-    return lowest is not None and lowest >= 0
-
-
-def _lowest(value: Value) -> int | None:
-    """A lower bound for a loop's counter, plus or minus a constant."""
-    if isinstance(value, Py) and integer(value) is not None:
-        return integer(value)
-    if value.op in ("element", "counter") and value.inputs[0].op == "range":
-        source = value.inputs[0]
-        bounds = source.inputs
-        if source.call and source.call.kwargs.keys() - {"dtype", "name"}:
-            return None
-        if len(bounds) > 2 and (integer(bounds[2]) or 0) <= 0:
-            last = integer(bounds[1])
-            return last + 1 if last is not None and (integer(bounds[2]) or 0) < 0 else None
-        return 0 if len(bounds) == 1 else _lowest(bounds[0])
-    if value.op in ("add", "subtract") and len(value.inputs) == 2:
-        left, right = value.inputs
-        step = _lowest(right) if value.op == "add" else integer(right)
-        if (base := _lowest(left)) is not None and step is not None:
-            return base + (step if value.op == "add" else -step)
-    return None

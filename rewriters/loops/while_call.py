@@ -11,7 +11,7 @@ from ...analyzers.model.values import Function as FunctionValue
 from ...analyzers.model.values import Items, Partial, Value, constant, is_none
 from ..builder import FixBuilder
 from ..draft import Draft
-from ..names import body_of, occurrences, own_nodes
+from ..names import body_of, local_names, occurrences, own_nodes
 from ..planning import Decline
 from ..syntax import Syntax
 
@@ -157,25 +157,37 @@ class WhileCall:
                 return None if has_star(target) else target
         return None
 
-    def thread(self, name: str, initial: str, result: str, invariant: str) -> None:
-        """Make `name` the last loop variable. The caller must bind it in the body if it changes."""
+    def open_shape(self) -> str:
+        return f"{self.fix.spell('tensorflow.TensorShape', self.node)}(None)"
+
+    def thread_outer(self, name: str, invariant: str | None = None) -> None:
+        """Make `name`, which the body takes from around the call, the last loop variable."""
         count = len(self.variables.elts)
+        if name in local_names(self.cond.node) or name in local_names(self.body.node):
+            raise Decline(f"`{name}` means something else inside the loop")
+        if name not in local_names(self.call.frame.syntax) or self.body.draft is not self.draft:
+            raise Decline(f"`{name}` does not belong to the function that runs the loop")
+        if len(self.body.names) != count:
+            raise Decline("the body does not take one value for each loop variable")
+        drop_declaration(self.body, name)
         for callback in self.cond, self.body:
             callback.require_sole_use()
             callback.add_parameter(name)
         for returned in self.body.results():
-            self.add_result(returned, name, count)
-        self.draft.add(self.variables, initial)
+            self._add_result(returned, name, count)
+        self.draft.add(self.variables, name)
         if self.invariants:
-            self.draft.add(self.invariants, invariant)
+            self.draft.add(self.invariants, invariant or self.open_shape())
         if self.targets and len(self.targets.elts) == count:
-            self.draft.add(self.targets, result)
+            self.draft.add(self.targets, name)
         else:
-            self.unpack(extra=result)
+            self.unpack(extra=name)
 
-    def add_result(self, returned: ast.expr, item: str, count: int) -> None:
+    def _add_result(self, returned: ast.expr, item: str, count: int) -> None:
         draft = self.body.draft
         if isinstance(returned, Display) and not has_star(returned):
+            if len(returned.elts) != count:
+                raise Decline("the body does not return one value for each loop variable")
             draft.add(returned, item)
         elif count == 1 and self.body.frame:
             if isinstance(self.body.frame.value(returned), Items):
@@ -209,7 +221,7 @@ class WhileCall:
                 for position in kept:
                     names[position] = self.fix.fresh_name(self._wish(position), statement)
                 parts = [(stacked or {}).get(n, "{}").format(names[n]) for n in kept]
-                rest = parts[0] if picked is not None else self._packed(parts)
+                rest = parts[0] if picked is not None else self.packed(parts)
         if "_" in names:
             names = [spare_name(self.fix, statement) if n == "_" else n for n in names]
         targets = ", ".join([*names, *filter(None, [extra])]) + "," * (count == 1 and not extra)
@@ -224,7 +236,7 @@ class WhileCall:
         parameter = self.body.parameter(position)
         return f"final_{parameter.arg.strip('_') or position}" if parameter else f"final_{position}"
 
-    def _packed(self, parts: list[str]) -> str:
+    def packed(self, parts: list[str]) -> str:
         if isinstance(self.variables, ast.List):
             return f"[{', '.join(parts)}]"
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
@@ -256,11 +268,11 @@ def has_star(display: Display) -> bool:
     return any(isinstance(element, ast.Starred) for element in display.elts)
 
 
-def spare_name(fix: FixBuilder, statement: ast.stmt) -> str:
+def spare_name(fix: FixBuilder, at: ast.AST) -> str:
     """`_`, unless the code reads that, as it does where `_` is gettext."""
-    mentions = occurrences("_", body_of(fix.syntax.scope_of(statement)))
+    mentions = occurrences("_", body_of(fix.syntax.scope_of(at)))
     is_read = any(isinstance(mention.ctx, ast.Load) for mention in mentions)
-    return fix.fresh_name("unused", statement) if is_read else "_"
+    return fix.fresh_name("unused", at) if is_read else "_"
 
 
 def drop_declaration(callback: Callback, name: str) -> None:

@@ -1,0 +1,191 @@
+"""`t[i] = v` -> `t = tf.tensor_scatter_nd_update(t, [[i]], [v])`, or `t[i].assign(v)`."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.library.shapes import index, shape_of
+from ...analyzers.model.events import Write
+from ...analyzers.model.merging import dtype_of, dtypes_differ
+from ...analyzers.model.ranks import Ranks
+from ...analyzers.model.values import UNSURE, Items, Py, Tensor, is_variable
+from ...analyzers.rules.base import Fault
+from ..builder import FixBuilder
+from ..liveness import is_live_after
+from ..loops.axes import first_axis_swapped
+from ..loops.numbers import literal_number, lowest
+from ..names import body_of, local_names, occurrences, parameters
+from ..planning import Decline, fixer
+from ..precedence import ATOM, PRODUCT
+from ..reaching import own_shape
+from ..syntax import Function
+
+
+@fixer("CTL110")
+def update_the_tensor(fault: Fault) -> Fix:
+    return _Update(fault).plan()
+
+
+class _Update:
+    def __init__(self, fault: Fault) -> None:
+        write: Write = fault.event
+        self.fault, self.frame, self.tensor = fault, fault.frame, write.owner
+        self.fix = fix = FixBuilder(fault.frame.module)
+        self.cautions: list[str] = []
+        match write.node:
+            case ast.Assign([ast.Subscript() as target], value):
+                self.text, self.value = fix.text(value), self.frame.value(value)
+            case ast.AugAssign(ast.Subscript() as target, operator, value):
+                sign = ast.unparse(ast.BinOp(ast.Name("a"), operator, ast.Name("b"))).split()[1]
+                # The result has the shape and dtype of the part that it replaces.
+                change = fix.operand(value, level=PRODUCT if sign in ("+", "-") else ATOM)
+                self.text, self.value = f"{fix.text(target)} {sign} {change}", None
+            case _:
+                raise Decline("the statement assigns to several things")
+        self.statement, self.target, self.name = write.node, target, fix.text(target.value)
+        self.parts = target.slice.elts if isinstance(target.slice, ast.Tuple) else [target.slice]
+        if any(isinstance(node, ast.Call) for node in ast.walk(target)) and self.value is None:
+            raise Decline("its index would be computed twice")
+
+    def plan(self) -> Fix:
+        fix = self.fix
+        if is_variable(self.tensor):
+            self._check_variable()
+            value = self._fitted(self._part_shape(), self._variable_part_rank())
+            new = f"{fix.text(self.target)}.assign({value})"
+        else:
+            self._check_name()
+            new = self._rebinding()
+        fix.replace_statements(self.statement, new)
+        return fix.finish(
+            "Assign to the Variable's slice" if is_variable(self.tensor) else "Scatter the update",
+            caution="; ".join(self.cautions) or None,
+            readings=["numpy-assignment"],
+        )
+
+    def _spell(self, name: str) -> str:
+        return self.fix.spell(f"tensorflow.{name}", self.statement)
+
+    def _check_variable(self) -> None:
+        if self.fault.event.mode.session:
+            raise Decline("in a TF1 graph, an assignment runs only if something depends on it")
+        if not all(map(self._is_basic, self.parts)):
+            raise Decline("a Variable's slice cannot be picked by a list of indices")
+        if getattr(self.tensor, "frame", None) is self.frame and isinstance(self.value, Tensor):
+            self.cautions.append("no gradient flows through `assign`")
+
+    def _check_name(self) -> None:
+        """Rebinding changes one name, where NumPy would change the array for all its holders."""
+        syntax, name = self.fix.syntax, self.name
+        scope = syntax.scope_of(self.statement)
+        if name not in local_names(scope):
+            raise Decline(f"`{name}` is not a local variable that could take the new tensor")
+        if not is_live_after(syntax, name, self.statement):
+            raise Decline(f"`{name}` is not read afterwards, so it is meant to change in place")
+        for mention in occurrences(name, body_of(scope)):
+            holder = syntax.parent(mention)
+            if isinstance(holder, ast.Assign) and isinstance(
+                holder.value, ast.Name | ast.Attribute
+            ):
+                self.cautions = [
+                    f"only `{name}` changes, not its other name on line {holder.lineno}"
+                ]
+        caller, call = self.frame.caller, self.frame.call_node or scope
+        is_given = isinstance(scope, Function) and name in parameters(scope)
+        if is_given and caller and isinstance(caller.module.parents.get(call), ast.Expr):
+            raise Decline(f"the caller expects `{name}` to change in place")
+        if self.fault.presumed:
+            self.cautions.append(f"if a caller passes a list as `{name}`, it no longer changes")
+
+    def _is_basic(self, part: ast.expr) -> bool:
+        return isinstance(part, ast.Slice | ast.Constant) or self._is_scalar(part)
+
+    def _is_scalar(self, part: ast.expr) -> bool:
+        value = self.frame.value(part)
+        if isinstance(part, ast.Slice) or getattr(part, "value", 0) in (None, ...):
+            return False
+        if isinstance(value, Items) or getattr(value, "name", "") == "np.ndarray":
+            return False
+        if shape_of(value) is None and lowest(value) is None and not isinstance(value, Py):
+            caution = f"check that `{self.fix.text(part)}` is a single index, and not negative"
+            self.cautions += [caution] * (caution not in self.cautions)
+        return not shape_of(value)
+
+    def _rebinding(self) -> str:
+        name, parts, fix = self.name, list(self.parts), self.fix
+        scatter, rank = self._spell("tensor_scatter_nd_update"), self._rank(self.tensor)
+        while parts[1:] and (_is_whole(parts[-1]) or getattr(parts[-1], "value", 0) is ...):
+            parts.pop()
+        left = None if rank is None else rank - len(parts)
+        if all(map(self._is_scalar, parts)):
+            indices = ", ".join(self._index(part, axis) for axis, part in enumerate(parts))
+            update = self._fitted(f"{self._spell('shape')}({name})[{len(parts)}:]", left)
+            return f"{name} = {scatter}({name}, [[{indices}]], [{update}])"
+        if len(parts) == 2 and _is_whole(parts[0]) and self._is_scalar(parts[1]):
+            update = self._fitted(self._part_shape(), None if rank is None else rank - 1)
+            swapped = first_axis_swapped(fix, self.statement, name, 1, rank)
+            updated = f"{scatter}({swapped}, [[{self._index(parts[1], 1)}]], [{update}])"
+            return f"{name} = {first_axis_swapped(fix, self.statement, updated, 1, rank)}"
+        shape, reshape = self._spell("shape"), self._spell("reshape")
+        if len(parts) == 1 and not self._is_basic(parts[0]):
+            if len(shape_of(self.frame.value(parts[0])) or ()) != 1 or self.value is None:
+                raise Decline("its index is neither numbers, slices nor one list of rows")
+            rows = fix.text(parts[0])
+            update = self._fitted(f"{shape}({self._spell('gather')}({name}, {rows}))", None)
+            return f"{name} = {scatter}({name}, {reshape}({rows}, [-1, 1]), {update})"
+        if not all(map(self._is_basic, parts)):
+            raise Decline("its index is neither numbers, slices nor one list of rows")
+        # Any other slice: index the positions of the elements, and scatter into those.
+        cells = fix.fresh_name("positions", self.statement)
+        numbered = f"{self._spell('range')}({self._spell('size')}({name}))"
+        update = self._fitted(f"{shape}({cells})", None)
+        flat = f"{scatter}({reshape}({name}, [-1]), {cells}[..., None], {update})"
+        return (
+            f"{cells} = {reshape}({numbered}, {shape}({name}))[{fix.text(self.target.slice)}]\n"
+            f"{name} = {reshape}({flat}, {shape}({name}))"
+        )
+
+    def _rank(self, value: object) -> int | None:
+        while isinstance(value, Tensor) and value.op in ("carried", "tensor_scatter_nd_update"):
+            value = value.inputs[0]
+        # A loop's body gets its variables from the function that runs the loop.
+        region = self.frame.entered
+        frame = region.frame if region and region.is_body else self.frame
+        return Ranks(frame).exact(value) if isinstance(value, Tensor | Py) else None
+
+    def _variable_part_rank(self) -> int | None:
+        part = index(getattr(self.tensor, "shape", None), self.frame.value(self.target.slice))
+        return None if part is None else len(part)
+
+    def _part_shape(self) -> str:
+        return f"{self._spell('shape')}({self.fix.text(self.target)})"
+
+    def _index(self, part: ast.expr, axis: int) -> str:
+        """A scatter does not count from the end."""
+        size = f"{self._spell('shape')}({self.name})[{axis}]"
+        if (number := literal_number(part)) is not None and number < 0:
+            return f"{size} - {-number}"
+        if (lowest(self.frame.value(part)) or 0) < 0 or isinstance(part, ast.UnaryOp):
+            return f"{self.fix.operand(part, level=PRODUCT)} % {size}"
+        return self.fix.text(part)
+
+    def _fitted(self, shape: str, rank: int | None) -> str:
+        """The new value with the tensor's dtype and, as NumPy would broadcast it, with `shape`."""
+        text, value, dtype = self.text, self.value, f"{self.name}.dtype"
+        if value is None:
+            return text
+        own = getattr(self.tensor, "dtype", None)
+        if isinstance(value, Tensor) and dtypes_differ(own, dtype_of(value)):
+            text = f"{self._spell('cast')}({text}, {dtype})"
+        part = index(getattr(self.tensor, "shape", None), self.frame.value(self.target.slice))
+        is_same = part is not None and part == own_shape(self.frame, value) and UNSURE not in part
+        if rank == 0 or (is_same and rank is not None and None not in (part or ())):
+            return text
+        if not isinstance(value, Tensor) or value.premises:
+            text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
+        return f"{self._spell('broadcast_to')}({text}, {shape})"
+
+
+def _is_whole(part: ast.expr) -> bool:
+    return isinstance(part, ast.Slice) and not (part.lower or part.upper or part.step)

@@ -1,0 +1,83 @@
+"""A tensor index into a list -> a tensor of its numbers, or a Python loop over its objects."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.events import Index
+from ...analyzers.model.merging import dtype_of, is_float
+from ...analyzers.model.values import Items, Object, Py, Tensor, Value
+from ...analyzers.rules.base import Fault
+from ..builder import FixBuilder
+from ..draft import Draft
+from ..loops.numbers import dtype_beside
+from ..names import occurrences
+from ..planning import Decline, fixer
+
+
+@fixer("CTL113")
+def index_a_tensor(fault: Fault) -> Fix:
+    event: Index = fault.event
+    fix, node, base = FixBuilder(fault.frame.module), fault.node, event.base
+    if not isinstance(node, ast.Subscript) or not isinstance(node.ctx, ast.Load):
+        raise Decline("the item is assigned to")
+    if isinstance(base, Object) or (isinstance(base, Items) and _holds_numbers(base)):
+        return _convert(fix, fault, node)
+    try:
+        return _unroll(fix, event)
+    except Decline:
+        if not (isinstance(base, Items) and _holds_tensors(base)):
+            raise
+    fix.replace(node.value, f"{fix.spell('tensorflow.stack', node)}({fix.text(node.value)})")
+    shapes = {getattr(part, "shape", None) for part in base.parts()}
+    is_uniform = base.items is None or (len(shapes) == 1 and None not in shapes)
+    caution = None if is_uniform else "the list's tensors must all have one shape and dtype"
+    return fix.finish("Stack the list, and index the tensor", caution=caution)
+
+
+def _holds_numbers(value: Value) -> bool:
+    if isinstance(value, Items):
+        return bool(value.parts()) and all(map(_holds_numbers, value.parts()))
+    return isinstance(value, Py) and (value.is_number or value.kind == "bool")
+
+
+def _holds_tensors(items: Items) -> bool:
+    return bool(items.parts()) and all(isinstance(v, Tensor) and not v.nest for v in items.parts())
+
+
+def _convert(fix: FixBuilder, fault: Fault, node: ast.Subscript) -> Fix:
+    """Python's numbers adapt to the tensor that they meet, so the new tensor gets that dtype."""
+    base, parent = fault.event.base, fix.syntax.parent(node)
+    if isinstance(parent, ast.Attribute) or getattr(fix.syntax.parent(parent), "iter", 0) is parent:
+        raise Decline("the item is used as a Python object")
+    dtype, caution = dtype_beside(Draft(fix), fault.frame, node) or (None, None)
+    if dtype is None and not (isinstance(base, Items) and dtype_of(base) in ("int32", "bool")):
+        is_default = isinstance(base, Items) and not is_float(dtype_of(base))
+        caution = None if is_default else "check that the numbers get the dtype that is needed"
+    arguments = ", ".join(filter(None, [fix.text(node.value), dtype]))
+    fix.replace(node.value, f"{fix.spell('tensorflow.constant', node)}({arguments})")
+    return fix.finish("Index a tensor of the numbers", caution=caution, changes=["common-dtype"])
+
+
+def _unroll(fix: FixBuilder, event: Index) -> Fix:
+    """Layers and other objects can only be picked while tracing, by a Python int."""
+    sources = set(event.index.history())
+    loops = [r for r in event.regions() if r.staged and r.kind == "loop" and r.subject in sources]
+    region = loops[0] if len(loops) == 1 else None
+    match region and region.node:
+        case ast.For(ast.Name(counter), ast.Call(func, bounds, [])) as loop if region:
+            pass
+        case _:
+            raise Decline(
+                "the index is not the counter of a `for` loop, and the items are no numbers"
+            )
+    is_range = region.subject is not None and region.subject.op == "range"
+    if not is_range or not all(isinstance(region.frame.value(b), Py) for b in bounds):
+        raise Decline("the number of passes is a tensor, and the items are no numbers")
+    fix = FixBuilder(region.frame.module)
+    for mention in occurrences(counter, loop.body):
+        if isinstance(fix.syntax.parent(mention), ast.Attribute):
+            raise Decline(f"the counter `{counter}` is used as a tensor")
+    fix.replace(func, "range")
+    return fix.finish("Count with the builtin `range`")

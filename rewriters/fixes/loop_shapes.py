@@ -1,0 +1,140 @@
+"""A loop variable that grows or shrinks along an axis -> a shape invariant that leaves it open."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.events import Carried, Loop, LoopCall
+from ...analyzers.model.loops import sets_loop_options
+from ...analyzers.model.values import UNSURE, Array, Py, Tensor
+from ...analyzers.rules.base import Fault
+from ...analyzers.rules.loop_shape_change import allowed_shape, last_reshaping, resized_axis
+from ..builder import FixBuilder
+from ..draft import Draft
+from ..loops.while_call import WhileCall
+from ..planning import Decline, fixer
+from ..reaching import own_shape
+
+
+@fixer("CTL105")
+def open_the_axis(fault: Fault) -> Fix | None:
+    loop: Loop | LoopCall = fault.event
+    if fault.details is None:
+        raise Decline("the tensor is nested inside a loop variable")
+    if fault.details.axis is None:
+        return None
+    if loop.mode.xla:
+        raise Decline("XLA cannot compile a tensor that changes shape, even with an invariant")
+    fix = FixBuilder(fault.frame.module)
+    # All at once: with an invariant in place, the others would be harder to see.
+    axes = {}
+    for position, carried in enumerate(loop.carried):
+        inside, final = carried.inside, carried.final
+        if isinstance(inside, Tensor) and isinstance(final, Tensor) and final is not inside:
+            axis = resized_axis(inside, final, allowed_shape(loop, position, carried))
+            axes |= {} if axis is None else {position: axis}
+    sources = {last_reshaping(loop.carried[n].final): axis for n, axis in axes.items()}
+    sources |= {loop.carried[n].inside: axis for n, axis in axes.items()}
+    for position, carried in enumerate(loop.carried):
+        if last_reshaping(carried.final) in sources:
+            axes.setdefault(position, sources[last_reshaping(carried.final)])
+    if isinstance(loop, Loop):
+        _declare_in_body(fix, loop, axes)
+    else:
+        _declare_in_call(fix, loop, axes)
+    return fix.finish("Leave the changing axis open in a shape invariant")
+
+
+def _declare_in_body(fix: FixBuilder, loop: Loop, axes: dict[int, int]) -> None:
+    node = loop.node
+    assert isinstance(node, ast.For | ast.While)
+    first = node.body[0]
+    options = getattr(first, "value", None)
+    listed = None
+    if sets_loop_options(node, "shape_invariants"):
+        keywords = getattr(options, "keywords", ())
+        listed = next((k.value for k in keywords if k.arg == "shape_invariants"), None)
+        if not isinstance(listed, ast.List):
+            raise Decline("its `shape_invariants` are not a list that is written out")
+    pairs = []
+    for position, axis in axes.items():
+        carried = loop.carried[position]
+        name = carried.label.strip("`")
+        given = [getattr(pair, "elts", [pair]) for pair in (listed.elts if listed else ())]
+        if known := [pair[-1] for pair in given if ast.unparse(pair[0]) == name]:
+            _open_written(fix, known[0], axis)
+        else:
+            pairs.append(f"({name}, {_invariant(fix, loop, carried, name, axis)})")
+    argument = f"shape_invariants=[{', '.join(pairs)}]"
+    if listed:
+        for pair in pairs:
+            fix.add_element(listed, pair)
+    elif isinstance(options, ast.Call) and ast.unparse(options.func).endswith("set_loop_options"):
+        fix.add_argument(options, argument)
+    else:
+        directive = fix.spell("tensorflow.autograph.experimental.set_loop_options", first)
+        fix.insert_before(first, f"{directive}({argument})")
+
+
+def _declare_in_call(fix: FixBuilder, event: LoopCall, axes: dict[int, int]) -> None:
+    loop = WhileCall(Draft(fix), event.call)
+    if event.call.name != "tf.while_loop":
+        raise Decline(f"`{event.call.name}` takes no shape invariants")
+    if loop.invariants:
+        for position, axis in axes.items():
+            _open_written(fix, loop.invariants.elts[position], axis)
+        return
+    if event.call.arg(3, "shape_invariants"):
+        raise Decline("`shape_invariants` is given as None")
+    invariants = []
+    for position, (node, carried) in enumerate(
+        zip(loop.variables.elts, event.carried, strict=True)
+    ):
+        is_plain = not any(isinstance(part, ast.Call) for part in ast.walk(node))
+        is_visible = fix.syntax.statement_of(node) is loop.statement or is_plain
+        name = fix.operand(node) if is_visible and (is_plain or _is_pure(carried)) else None
+        invariants.append(_invariant(fix, event, carried, name, axes.get(position)))
+    fix.add_argument(loop.node, f"shape_invariants={loop.packed(invariants)}")
+
+
+def _is_pure(carried: Carried) -> bool:
+    """Whether making the first value once more, for its shape, does no harm."""
+    return carried.initial.op in ("zeros", "ones", "fill", "constant", "reshape", "expand_dims")
+
+
+def _invariant(
+    fix: FixBuilder, loop: Loop | LoopCall, carried: Carried, name: str | None, axis: int | None
+) -> str:
+    """The static shape of `name`, with `axis` left open."""
+    tensor_shape = fix.spell("tensorflow.TensorShape", loop.node)
+    initial = carried.initial
+    if isinstance(initial, Array):
+        return f"{tensor_shape}(None)"
+    shape = own_shape(loop.frame, initial)
+    if shape is not None and isinstance(initial, Tensor | Py):
+        sizes = list(shape)
+        if axis is not None and -len(sizes) <= axis < len(sizes):
+            sizes[axis] = None
+        if UNSURE not in sizes and (axis is not None or not sizes or name is None):
+            return f"{tensor_shape}({sizes})"
+    if name is None or not isinstance(carried.inside, Tensor):
+        raise Decline("the shape of one of the loop's variables cannot be named")
+    return f"{name}.shape" if axis is None else _opened(name, axis, tensor_shape)
+
+
+def _opened(name: str, axis: int, tensor_shape: str) -> str:
+    before = f"{name}.shape[:{axis}] + [None]" if axis else f"{tensor_shape}([None])"
+    return before if axis == -1 else f"{before} + {name}.shape[{axis + 1}:]"
+
+
+def _open_written(fix: FixBuilder, invariant: ast.expr, axis: int) -> None:
+    match invariant:
+        case ast.Call(_, [ast.List(sizes) | ast.Tuple(sizes)]) if -len(sizes) <= axis < len(sizes):
+            if ast.unparse(sizes[axis]) != "None":
+                fix.replace(sizes[axis], "None")
+        case ast.Attribute(owner, "shape") | ast.Call(ast.Attribute(owner, "get_shape")):
+            name, tensor_shape = fix.operand(owner), fix.spell("tensorflow.TensorShape", invariant)
+            fix.replace(invariant, _opened(name, axis, tensor_shape))
+        case _:
+            raise Decline("its shape invariant is not written out")

@@ -1,0 +1,91 @@
+"""What a Python loop needs before AutoGraph can stage it."""
+
+from __future__ import annotations
+
+import ast
+
+from ...analyzers.model.merging import dtype_of
+from ...analyzers.model.state import Frame
+from ...analyzers.model.values import Dict, External, Items, Py, Tensor, Value, is_none
+from ..draft import Draft
+from ..dtypes import dtype_before
+from ..names import names_written, occurrences, own_nodes
+from ..planning import Decline
+from ..reaching import own_shape, stores_of, value_before
+from .numbers import Count, tensors_beside
+from .starts import named_start, restart, shape_before
+
+_MUTATORS = frozenset({"append", "extend", "insert", "add", "update", "pop", "setdefault"})
+
+
+def prepare(
+    draft: Draft, frame: Frame, loop: ast.For | ast.While, tensors: frozenset[str] = frozenset()
+) -> list[str]:
+    """Give the numbers that it carries their final dtype and shape. Gives the cautions.
+
+    The names in `tensors` must start as tensors, even if a number would do.
+    """
+    syntax = draft.fix.syntax
+    require_no_python_effects(frame, loop)
+    cautions = []
+    for name in names_written(loop.body):
+        initial = value_before(syntax, frame, name, loop)
+        if is_none(initial) or isinstance(initial, Items | Dict):
+            raise Decline(f"the loop carries `{name}`, which does not start as a tensor or number")
+        store = stores_of(name, loop.body)[-1]
+        holder = syntax.parent(store)
+        final = frame.value(holder if isinstance(holder, ast.AugAssign) else store)
+        if isinstance(initial, Py | External):
+            cautions += _prepare_number(draft, frame, loop, name, final, name in tensors)
+        elif isinstance(initial, Tensor) and own_shape(frame, initial) == ():
+            shape, doubt = shape_before(draft.fix, frame, loop, final)
+            if shape:
+                cautions += restart(draft.fix, frame, named_start(draft.fix, name, loop), final)
+            elif doubt:
+                cautions.append(f"`{name}` must stay a scalar")
+    return cautions
+
+
+def require_no_python_effects(frame: Frame, loop: ast.For | ast.While) -> None:
+    if loop.orelse:
+        raise Decline("AutoGraph cannot stage a loop with `else`")
+    local = set(names_written(loop.body))
+    for node in own_nodes(loop.body):
+        match node:
+            case ast.Return() | ast.Yield() | ast.Try():
+                word = type(node).__name__.lower()
+                raise Decline(f"a loop that AutoGraph stages cannot `{word}`")
+            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _MUTATORS:
+                if ast.unparse(owner) not in local:
+                    raise Decline(f"the loop changes `{ast.unparse(owner)}` on each pass")
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                raise Decline(f"the loop changes `{ast.unparse(node)}` on each pass")
+            case ast.AugAssign(target) if isinstance(frame.value(target), Items):
+                raise Decline(f"the loop changes `{ast.unparse(target)}` on each pass")
+
+
+def _prepare_number(
+    draft: Draft, frame: Frame, loop: ast.For | ast.While, name: str, final: Value, as_tensor: bool
+) -> list[str]:
+    fix, syntax = draft.fix, draft.fix.syntax
+    reads = [node for node in occurrences(name, loop) if isinstance(node.ctx, ast.Load)]
+    start = named_start(fix, name, loop)
+    constant = fix.spell("tensorflow.constant", start)
+    if dtype_of(final) in ("bool", "int32"):
+        count = Count(draft, frame, f"`{name}`")
+        for read in reads if isinstance(final, Py) and final.kind == "int" else ():
+            count.adapt(read)
+        if as_tensor:
+            fix.replace(start, f"{constant}({fix.text(start)})")
+        return count.cautions
+    if not isinstance(final, Py):
+        return restart(fix, frame, start, final, as_tensor)
+    if not final.is_number:
+        raise Decline(f"the loop carries `{name}`, which does not start as a tensor or number")
+    beside = [value for read in reads for value in tensors_beside(syntax, frame, read)]
+    if not beside and not as_tensor:
+        return []
+    dtype, caution = dtype_before(fix, frame, syntax.statement_of(start), beside or [final])
+    if as_tensor or not dtype.endswith("float32") or not isinstance(beside[0], Tensor):
+        fix.replace(start, f"{constant}({fix.text(start)}, {dtype})")
+    return [caution] if caution else []
