@@ -13,6 +13,7 @@ from .model.events import Call, Event
 from .model.modes import Region
 from .model.modules import Module, Workspace
 from .model.parameters import premise
+from .model.queries import may_be_for_other_setups
 from .model.state import Run
 from .project import Options
 from .results import Candidate, UnitResult
@@ -115,7 +116,7 @@ class _Unit:
         first: dict[object, Fault] = {}
         for fault in faults:
             same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
-            if same.node is fault.node and not (fault.raises and _is_expected(fault)):
+            if same.node is fault.node and not _is_excused(fault):
                 self.candidates.append(Candidate(self.finding(fault), sorted(fault.premises)))
 
     def finding(self, fault: Fault) -> Finding:
@@ -137,6 +138,10 @@ class _Unit:
             plan if isinstance(plan, Fix) else None,
             plan if isinstance(plan, str) else None,
         )
+
+
+def _is_excused(fault: Fault) -> bool:
+    return may_be_for_other_setups(fault.event) or (fault.raises and _is_expected(fault))
 
 
 def _is_expected(fault: Fault) -> bool:

@@ -85,7 +85,7 @@ TENSOR_NAMESPACES = (
 """Their other functions give a tensor or a structure of tensors, except these:"""
 NOT_TENSORS = frozenset(
     "set_seed set_random_seed get_seed get_global_generator set_global_generator get serialize "
-    "deserialize is_tensor convert_to_numpy dtype ndim custom_gradient inverse_stft_window_fn "
+    "deserialize shape is_tensor convert_to_numpy dtype ndim custom_gradient inverse_stft_window_fn "
     "floatx epsilon image_data_format backend learning_phase clear_session get_value set_value eval "
     "int_shape is_sparse is_keras_tensor get_uid set_floatx set_epsilon function name_scope "
     "batch_get_value batch_set_value get_session set_session count_params cast_to_floatx "

@@ -44,8 +44,9 @@ def external(path: str, tf1: bool = False) -> External:
         for pattern, replacement in _PATTERNS:
             if match := pattern.match(name):
                 name = replacement + name[match.end() :]
-    v1 = tf1 or ".compat.v1" in path or path.startswith("tensorflow.python.ops.")
-    return External(name, path, v1 and ".compat.v2" not in path)
+    versions = re.findall(r"\.compat\.v([12])", path)
+    v1 = versions[-1] == "1" if versions else tf1 or path.startswith("tensorflow.python.ops.")
+    return External(name, path, v1)
 
 
 def member(owner: External, name: str) -> External:

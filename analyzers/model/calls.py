@@ -193,7 +193,10 @@ def _call_function(function: Function, call: Call) -> Value:
         unknown_result(call)
         return blur(join_all(earlier, 1))
     result = run_function(function, call).result
-    earlier.append(result)
+    if not isinstance(
+        result, (Function, Partial, Wrapped, Class)
+    ):  # No other call stands for these.
+        earlier.append(result)
     return result
 
 

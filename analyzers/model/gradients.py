@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..library.ops import NO_GRADIENT, OPS
 from .merging import is_float
 from .queries import COMPARISONS, origin, same_value
-from .values import Items, Py, Tensor, Unknown, Value, constant
+from .values import External, Items, Py, Tensor, Unknown, Value, constant
 
 MAX_STEPS = 7
 Danger = Literal["zero", "not-positive", "large", "outside-unit", "nan"]
@@ -102,7 +103,11 @@ def _is_guarded(hazard: Hazard) -> bool:
         return operand.op == "minimum"
     # Any Python number that is added, or taken as the floor, may be an epsilon.
     numbers = [origin(part) for part in operand.inputs if isinstance(origin(part), Py)]
-    is_lifted = any(constant(number, 1) != 0 for number in numbers)
+    is_lifted = any(constant(number, 1) != 0 for number in numbers) or any(
+        isinstance(part, External)
+        or "eps" in (ast.unparse(part.node) if isinstance(part, Unknown) and part.node else "")
+        for part in operand.inputs
+    )
     return operand.op in ("exp", "softplus") or (operand.op in ("maximum", "add") and is_lifted)
 
 

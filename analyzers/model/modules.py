@@ -15,6 +15,8 @@ from ..versions import Versions, declared_versions, versions_of
 from .syntax import bindings_in, is_docstring, statements_in, targets_of
 from .values import External
 
+MAX_PARSED_SIZE = 7_000_000
+"""Characters of source whose trees a worker keeps. A tree takes about 25 bytes for each."""
 _GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
 
 
@@ -101,7 +103,7 @@ class Workspace:
         self.project = project
         self.overlay = overlay
         self._files = set(project.files)
-        self._sources: dict[str, Source | SourceError] = {}
+        self._parsed_size = 0
         self._text_tests: dict[tuple[str, object], bool] = {}
         self._modules: dict[str, Module | SourceError] = {}
         self._declared: dict[str, Versions] = {}
@@ -109,12 +111,13 @@ class Workspace:
         self._found: dict[tuple[str, str], str | None] = {}
 
     def source(self, path: str) -> Source | SourceError:
-        if path not in self._sources:
-            try:
-                self._sources[path] = read_source(path, self.overlay.get(path))
-            except SourceError as error:
-                self._sources[path] = error
-        return self._sources[path]
+        module = self._modules.get(path)
+        if module is not None:
+            return module.source if isinstance(module, Module) else module
+        try:
+            return read_source(path, self.overlay.get(path))
+        except SourceError as error:
+            return error
 
     def text_is(self, path: str, test: Callable[[str], bool]) -> bool:
         if (path, test) not in self._text_tests:
@@ -123,22 +126,31 @@ class Workspace:
         return self._text_tests[path, test]
 
     def module(self, path: str) -> Module | SourceError:
-        if path not in self._modules:
-            source = self.source(path)
-            try:
-                self._modules[path] = Module(source, self) if isinstance(source, Source) else source
-            except SourceError as error:
-                self._modules[path] = error
-        return self._modules[path]
+        # Taken out and put back, so that the dict stays in order of use.
+        module = self._modules[path] = self._modules.pop(path, None) or self._parse(path)
+        return module
+
+    def _parse(self, path: str) -> Module | SourceError:
+        try:
+            module = Module(read_source(path, self.overlay.get(path)), self)
+        except SourceError as error:
+            return error
+        self._parsed_size += len(module.source.text)
+        return module
 
     @contextmanager
     def visiting(self, path: str) -> Iterator[None]:
-        """Free a file afterwards unless another has needed it. Most are needed by none."""
+        """Afterwards free the file, unless another has needed it, and the least used of the rest."""
         is_needed = path in self._modules
         yield
         if not is_needed:
-            self._modules.pop(path, None)
-            self._sources.pop(path, None)
+            self._forget(path)
+        while self._parsed_size > MAX_PARSED_SIZE:
+            self._forget(next(iter(self._modules)))
+
+    def _forget(self, path: str) -> None:
+        module = self._modules.pop(path, None)
+        self._parsed_size -= len(module.source.text) if isinstance(module, Module) else 0
 
     def declared(self, folder: str) -> Versions:
         return declared_versions(folder, self.project.root, self._declared)

@@ -52,7 +52,9 @@ def presume(frame: Frame, function: Function, parameter: ast.arg, promised: bool
         if "container" in uses and "array" not in uses:
             return Unknown()
     tensor = Tensor(None, None, True).made_by("parameter", (), frame, parameter)
-    tensor.nest = not declared and ("array" not in uses or "unpacked" in uses)
+    # Annotations often say `Tensor` for a list of them.
+    is_single = "array" in uses or (declared and "container" not in uses)
+    tensor.nest = not is_single or "unpacked" in uses
     if not promised and not declared:
         tensor.premises = frozenset({premise(function.module, function.syntax, name)})
     return tensor

@@ -27,6 +27,15 @@ COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", 
 PASS_THROUGH = frozenset({"parameter", "argument", "identity", "result", "constant", "cast"})
 """Ops whose result has the values of their first input."""
 
+_SETUP_WORDS = (
+    "backend",
+    "eager",
+    "inside_function",
+    "in_tf_function",
+    "ndarray",
+    "is_tensor",
+    "symbolic",
+)
 _MUTATORS = frozenset({"append", "add", "update", "setdefault", "extend"})
 
 
@@ -111,6 +120,26 @@ def _lasting_writes(frame: Frame) -> set[str]:
         if isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
             written.add(ast.unparse(node.value))
     return written
+
+
+def may_be_for_other_setups(event: Event) -> bool:
+    """Whether a condition that we could not settle may keep this line for eager runs or other types.
+
+    Libraries that serve several modes or backends choose the path in this way.
+    """
+    for region in regions_in_graph(event) or event.regions():
+        if region.test is not None and not region.staged and constant(region.subject) is None:
+            if any(_asks_about_setup(part, region.frame) for part in ast.walk(region.test)):
+                return True
+    return False
+
+
+def _asks_about_setup(node: ast.AST, frame: Frame) -> bool:
+    name = (getattr(node, "id", None) or getattr(node, "attr", "")).lower()
+    if any(word in name for word in _SETUP_WORDS):
+        return True
+    is_query = isinstance(node, ast.Call) and not node.args and not node.keywords
+    return is_query and frame.mode.traced and isinstance(frame.value(node), Unknown)
 
 
 def may_suit_other_callers(event: Event, value: Value) -> bool:

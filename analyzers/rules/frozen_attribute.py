@@ -9,6 +9,7 @@ from ..model.queries import same_value
 from ..model.syntax import brief, statements_in, targets_of
 from ..model.values import Instance, Py, Tensor, Unknown, Value, constant, is_none, is_variable
 from .base import Fault, Rule
+from .python_counter import is_update
 
 RULE = Rule(
     "CTL305",
@@ -91,9 +92,16 @@ def _read(read: TracedRead) -> Fault | None:
         return _fault(read, f"line {getattr(stale.node, 'lineno', 0)} changes it between two calls")
     for write in notes.writes.get(read.cause, ()):
         loops = [r for r in write.crossed if r.kind == "loop" and r in read.regions()]
-        if constant(write.value) is None and any(r not in creation.regions() for r in loops):
+        if _differs_each_pass(write) and any(r not in creation.regions() for r in loops):
             return _fault(read, f"line {getattr(write.node, 'lineno', 0)} changes it in a loop")
     return None
+
+
+def _differs_each_pass(write: Write) -> bool:
+    steps = ("counter", "element", "stepped")
+    return is_update(write) or any(
+        value.op in steps for value in write.value.history() if not write.value.call
+    )
 
 
 def _set_by_callback(read: TracedRead) -> Fault | None:

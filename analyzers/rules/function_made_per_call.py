@@ -2,16 +2,13 @@ from __future__ import annotations
 
 from ..model.events import TracedCall
 from ..model.modes import Region, enclosing, entered_since
-from ..model.queries import origin
 from ..model.syntax import brief, names_in
 from ..model.values import (
     Function,
     Instance,
     Object,
     Partial,
-    Py,
     Tensor,
-    Unknown,
     Value,
     is_variable,
     underlying_function,
@@ -85,40 +82,26 @@ def _check(event: TracedCall) -> Fault | None:
     )
 
 
-def _is_setting_of_pass(value: Value, loop: Region) -> bool:
-    """Whether it is the loop's own element, and no data that could be an argument."""
-    element = origin(value)
-    return (
-        element.op == "element"
-        and loop.subject in element.inputs
-        and not isinstance(element, Tensor)
-    )
-
-
 def _depends_on_pass(target: Value, loop: Region) -> bool:
-    """Whether the function belongs to an object that the loop makes, such as a new model."""
+    """Whether each pass has a function of its own, such as that of a new model."""
     while isinstance(target, Partial):
-        if any(loop in enclosing(getattr(value, "born", None)) for value in target.args):
+        if any(_belongs_to_pass(value, loop) for value in target.args):
             return True
         target = target.target
-    if isinstance(target, Unknown):
-        return any(
-            value.op not in ("parameter", "attribute") and not isinstance(value, (Py, Instance))
-            for value in target.history()
-        )
-    if isinstance(target, (Instance, Object)):
-        return loop in enclosing(target.born)
-    if not isinstance(target, Function) or target.closure.parent is None:
+    if not isinstance(target, Function):
+        return _belongs_to_pass(target, loop)
+    captured = map(
+        target.closure.slots.get, names_in(target.syntax) if target.closure.parent else ()
+    )
+    return any(_belongs_to_pass(value, loop) for value in captured if value)
+
+
+def _belongs_to_pass(value: Value, loop: Region) -> bool:
+    """Plain tensors and counters do not count, since they could be arguments."""
+    if isinstance(value, (Instance, Object, Function)):
+        return loop in enclosing(value.born)
+    if is_variable(value) and value.call:
+        return loop in value.call.regions()
+    if isinstance(value, Tensor) or value.op in ("counter", "stepped"):
         return False
-    captured = (target.closure.slots.get(name) for name in names_in(target.syntax))
-    captured = list(filter(None, captured))
-    if any(_is_setting_of_pass(value, loop) for value in captured):
-        return True
-    made = (
-        value for value in captured if isinstance(value, (Instance, Object)) or is_variable(value)
-    )
-    return any(
-        loop in enclosing(value.call.region if value.call else getattr(value, "born", None))
-        for value in made
-        if value
-    )
+    return any(part.op in ("element", "call", "either") for part in value.history())

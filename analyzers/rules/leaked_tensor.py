@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Call, Write
-from ..model.queries import escapes_trace
+from ..model.queries import escapes_trace, is_guarded, origin
 from ..model.syntax import brief
 from ..model.values import Py, Tensor, is_variable
 from .base import Fault, Rule
@@ -64,6 +64,8 @@ def _check(write: Write) -> Fault | None:
     if _fills_cache(write):
         message = f"`{name}` caches a tensor of this trace, which a later trace cannot use."
         return RULE.fault(write, message, warning=True, cause=write.cause, details="cache")
+    if (write.previous and origin(value) is origin(write.previous)) or is_guarded(write):
+        return None  # It is only cast, or is rebuilt when a test shows the need.
     was_read = (
         read is not None and read.trace in write.crossed and isinstance(read.value, (Tensor, Py))
     )

@@ -4,7 +4,7 @@ import ast
 
 from ..model.events import Write
 from ..model.queries import escapes_trace
-from ..model.syntax import brief
+from ..model.syntax import brief, targets_of
 from ..model.values import Py, Tensor, Unknown
 from .base import Fault, Rule
 
@@ -69,6 +69,17 @@ def was_reset_in_trace(write: Write) -> bool:
     )
 
 
+def _makes_names(write: Write) -> bool:
+    """Whether the count goes into a name, which is a matter for the trace alone."""
+    counter = ast.unparse(write.target)
+    for node in ast.walk(write.frame.syntax):
+        label = getattr(node, "arg", None) or " ".join(map(ast.unparse, targets_of(node)))
+        value = getattr(node, "value", None)
+        if label.endswith(("name", "scope")) and value and counter in ast.unparse(value):
+            return True
+    return False
+
+
 @RULE.on(Write)
 def _check(write: Write) -> Fault | None:
     if write.kind == "grow" or isinstance(write.value, Tensor) or not write.mode.traced:
@@ -83,7 +94,7 @@ def _check(write: Write) -> Fault | None:
         if not isinstance(write.node, ast.AugAssign) or not isinstance(write.previous, Unknown):
             return None
     name = brief(write.target)
-    if "trac" in name.lower() or (not in_body and was_reset_in_trace(write)):
+    if "trac" in name.lower() or _makes_names(write) or (not in_body and was_reset_in_trace(write)):
         return None
     message = f"`{name}` changes only while this is traced, and not each time the graph runs."
     return RULE.fault(write, message, raises=False, cause=write.cause)

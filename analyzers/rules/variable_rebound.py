@@ -34,6 +34,8 @@ RULE = Rule(
     """,
 )
 
+_FROM_CALLER = ("parameter", "argument", "signature")
+
 
 @RULE.on(Write)
 def _check(write: Write) -> Fault | None:
@@ -60,12 +62,7 @@ def _check(write: Write) -> Fault | None:
         or write.value.op == "assign"
     ):
         return None
-    if write.kind == "attribute" and variable not in write.value.history() and not _is_own(write):
-        return None
+    if not any(part is variable or part.op in _FROM_CALLER for part in write.value.history()):
+        return None  # Weight normalisation derives a kernel from other weights on purpose.
     message = f"This replaces the Variable `{name}` with a tensor, and does not update it."
     return RULE.fault(write, message, raises=False, cause=write.cause)
-
-
-def _is_own(write: Write) -> bool:
-    """Weight normalisation swaps another layer's kernel on purpose."""
-    return isinstance(getattr(write.target, "value", None), ast.Name)
