@@ -25,6 +25,8 @@ class Analysis(Protocol):
 Analyse = Callable[[Mapping[str, bytes]], Analysis]
 """Lints with these contents in place of the files that they name."""
 
+_MAX_SEQUELS = 4
+
 Fixes = dict[int, Fix]
 """A finding's number is its index among those of the first analysis."""
 
@@ -67,6 +69,15 @@ def settle(
             rounds.advance(offered)
         elif not rounds.forget_stale_drops():
             return Result(rounds.files, rounds.applied, rounds.left, rounds.dropped)
+
+
+def _with_claims(fix: Fix, finding: Finding, sequels: Sequence[Finding]) -> Fix:
+    """`fix`, with the readings and changes of the sequels in its function, for the checker."""
+    every = [fix, *(s.fix for s in sequels if s.fix and s.callers[-1:] == finding.callers[-1:])]
+    return fix._replace(
+        readings=tuple(dict.fromkeys(reading for each in every for reading in each.readings)),
+        changes=tuple(dict.fromkeys(change for each in every for change in each.changes)),
+    )
 
 
 class _Failure(NamedTuple):
@@ -114,7 +125,7 @@ class _Rounds:
             return failures
         results = ((path, self._rewrite(path, its)) for path, its in by_path.items())
         files = self.files | {path: data for path, data in results if isinstance(data, bytes)}
-        after = self._analyse(files)
+        files, after, fixes = self._with_sequels(files, self._analyse(files), fixes)
         left, new = follow(self.left, self._now.sources, after.findings, after.sources, fixes)
         failures = [_Failure([n], "the finding would remain") for n in fixes if n in left]
         for finding in new:
@@ -131,6 +142,38 @@ class _Rounds:
             self._stale_drops = set(self.dropped)
             self._results.clear()
         return failures
+
+    def _with_sequels(
+        self, files: dict[str, bytes], after: Analysis, fixes: Fixes
+    ) -> tuple[dict[str, bytes], Analysis, Fixes]:
+        """Also fix what `fixes` uncover, such as an `if` on a counter that is now a tensor.
+
+        That is done only if safe fixes clear it all. Otherwise the arguments come back unchanged.
+        """
+        unchanged = files, after, fixes
+        others = {number: f for number, f in self.left.items() if number not in fixes}
+        for _ in range(_MAX_SEQUELS):
+            _, new = follow(others, self._now.sources, after.findings, after.sources, ())
+            if not new:
+                return files, after, fixes
+            if any(not finding.fix or finding.fix.caution for finding in new):
+                break
+            batch = Batch()
+            admitted = [finding for finding in new if finding.fix and batch.admit(finding.fix)]
+            edits = [edit for finding in admitted if finding.fix for edit in finding.fix.edits]
+            paths = {edit.path for edit in edits}
+            if not paths <= files.keys():
+                break
+            try:
+                files = files | {
+                    path: rewritten(after.sources[path], [e for e in edits if e.path == path])
+                    for path in paths
+                }
+            except EditError:
+                break
+            after = self._analyse(files)
+            fixes = {n: _with_claims(fix, self.left[n], admitted) for n, fix in fixes.items()}
+        return unchanged
 
     def _failures_in(self, path: str, fixes: Fixes) -> Iterator[_Failure]:
         """The fixes whose edits to one file fail, found by halving."""

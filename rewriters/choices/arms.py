@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ...analyzers.model.gradients import hazards_in, shields
 from ...analyzers.model.merging import dtype_of, is_float
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Tensor, Unknown, Value, is_variable
@@ -27,27 +26,13 @@ from .lines import Lines
 from .ranks import ELEMENTWISE, extra_axes, has_many_elements, keeps_rows, with_axes
 from .site import Site
 from .sorts import is_number, may_be_tensor
+from .steps import Path, has_nan_gradient, is_shielded, may_be_nan, may_be_shielded, scales_nan
 
 _USES_ONLY_SHAPE = {
     *("zeros_like", "ones_like", "zeros", "ones", "fill", "shape", "size", "constant"),
 }
 _BY_ELEMENT = ELEMENTWISE | {"max", "min", "float", "int", "gather"}
 _IN_HELPERS = _BY_ELEMENT | _USES_ONLY_SHAPE | {"either", "cond", "parameter", "attribute"}
-_TESTS_FOR_NAN = ("is_nan", "is_inf", "is_finite")
-
-
-class Step(NamedTuple):
-    """One condition on the way to an arm."""
-
-    text: str
-    value: Value
-    chosen: bool
-    """What the condition is where the arm is chosen."""
-    by_rows: bool = True
-    """If it has fewer axes than the arm, they are the first ones."""
-
-
-Path = tuple[Step, ...]
 
 
 class Place(NamedTuple):
@@ -81,9 +66,14 @@ class Arms:
             return special
         if isinstance(node, ast.Name):
             return self._name(node, place)
+        value = site.value(node)
+        if isinstance(node, ast.Subscript | ast.Attribute) and may_be_nan(
+            value, place.path, itself=True
+        ):
+            return self._guarded(self.renamed(node, place), value, 1, place)
         if isinstance(node, ast.Lambda | Comprehension | ast.JoinedStr):
             return self.renamed(node, self._beneath_mixing(node, place))
-        if self.is_new and site.op(node) == "where" and _has_nan_gradient(site.value(node)):
+        if self.is_new and site.op(node) == "where" and has_nan_gradient(site.value(node)):
             raise Decline("a `where` in a branch needs a guard of its own first")
         helper = site.frames_below(node) if isinstance(node, ast.Call) else []
         inner = place if helper and self._works_by_element(node) else self._inside(node, place)
@@ -122,13 +112,13 @@ class Arms:
         if (text := self.from_before(node.id, node, value, place)) != node.id:
             return text
         is_operand = value is not place.level
-        if is_operand and self.is_new and any(_may_be_nan(value, step) for step in place.path):
+        if is_operand and dtype_of(value) != "bool" and may_be_nan(value, place.path):
             return self._guarded(node.id, value, 1, place)
         return node.id
 
     def from_before(self, name: str, read: ast.Name | None, value: Value, place: Place) -> str:
         """The text for a name from before the choice. An arm that leaves it alone has no `read`."""
-        is_needed = is_shielded(value, place.path)
+        is_needed = is_shielded(value, place.path) or scales_nan(value, place.path)
         if not is_needed and not (self.is_new and may_be_shielded(value, place.path)):
             return name
         try:
@@ -280,37 +270,3 @@ class Arms:
 def children(node: ast.AST) -> list[ast.expr]:
     children = (c.value if isinstance(c, ast.keyword) else c for c in ast.iter_child_nodes(node))
     return [child for child in children if isinstance(child, ast.expr)]
-
-
-def is_shielded(value: Value, path: Path) -> bool:
-    """Whether `value` comes from an op that chokes on just what a condition keeps from the arm."""
-    found = [*hazards_in(value, xla=True)]
-    return any(shields(step.value, step.chosen, each) for step in path for each in found)
-
-
-def may_be_shielded(value: Value, path: Path) -> bool:
-    """Whether a condition tests something behind the operand of such an op, and not its result."""
-    for each in hazards_in(value, xla=True) if path else ():
-        sources = {source for source in each.operand.history() if isinstance(source, Tensor)}
-        for step in path:
-            tested = set(step.value.history())
-            if each.result not in tested and not tested.isdisjoint(sources):
-                return True
-    return False
-
-
-def _has_nan_gradient(where: Value) -> bool:
-    """A guard for an outer condition would hide this from the rule that finds it."""
-    test, *arms = where.inputs or [where]
-    return any(
-        shields(test, chosen, each)
-        for arm, chosen in zip(arms, (True, False), strict=False)
-        for each in hazards_in(arm, xla=False)
-    )
-
-
-def _may_be_nan(value: Value, step: Step) -> bool:
-    """Whether `value` stems from something that the condition tests for NaN or infinity."""
-    tests = (v for v in step.value.history() if v.op in _TESTS_FOR_NAN and v.inputs)
-    suspects: Sequence[Value] = [test.inputs[0] for test in tests]
-    return bool(suspects) and any(source in suspects for source in value.history())

@@ -29,9 +29,11 @@ class Body(NamedTuple):
     lines: list[str]
     result: str | None
 
-    def text(self) -> str:
-        last = [] if self.result in (None, "None") else [f"return {_bare(self.result or '')}"]
-        return "\n".join([*self.lines, *last]) or "return"
+    def text(self, returns: bool = False) -> str:
+        """With `returns`, other statements follow, which this must not reach."""
+        if self.result is None or (self.result == "None" and self.lines and not returns):
+            return "\n".join(self.lines)
+        return "\n".join([*self.lines, f"return {_bare(self.result)}"])
 
 
 def rewrite_as_cond(
@@ -46,7 +48,8 @@ def rewrite_as_cond(
         type_results(site, leaves(node), [node])
         site.fix.replace(node, _expression(site, node))
         return
-    run, tail = take_in(site, node)
+    first = _head_of_chain(site, node)
+    run, tail = take_in(site, first)
     code = [*node.body, *node.orelse, *tail]
     require_movable(site, code)
     _heed_static_checks(site, node.test, code)
@@ -54,10 +57,19 @@ def rewrite_as_cond(
         raise Decline("a branch leaves the Python loop around it, which a graph cannot do")
     if returns_in(node):
         type_returns(site, [node, *tail])
-        text = _block(site, [node, *tail], None).text()
+        text = _block(site, [first, *tail], None).text()
     else:
         text = "\n".join(_lines(site, [node], {}))
     site.fix.replace_statements(run, text)
+
+
+def _head_of_chain(site: Site, node: ast.If) -> ast.If:
+    """The first `if` of a chain whose earlier arms all return, so that it can be laid out flat."""
+    outer = site.syntax.parent(node)
+    is_continued = isinstance(outer, ast.If) and outer.orelse == [node] and ends(outer.body)
+    if isinstance(outer, ast.If) and is_continued and returns_in(node):
+        return node if tested_values(site, outer.test) else _head_of_chain(site, outer)
+    return node
 
 
 def _heed_static_checks(site: Site, test: ast.expr, code: Sequence[ast.AST]) -> None:
@@ -84,7 +96,10 @@ def _expression(site: Site, node: ast.expr) -> str:
 def _lines(site: Site, block: Block, outer: Outputs) -> list[str]:
     """Statements that do not return, with their tensor `if`s rewritten."""
     lines = []
-    for statement in block:
+    for before, statement in zip([None, *block], block, strict=False):
+        gap = site.syntax.source.lines[before.end_lineno : statement.lineno - 1] if before else []
+        if gap and not gap[0].strip():
+            lines.append("")
         if isinstance(statement, ast.If) and is_scalar_choice(site, statement):
             lines += _assigning_choice(site, statement, outer)
         elif isinstance(statement, ast.If) and _has_tensor_elif(site, statement):
@@ -197,8 +212,9 @@ def _block(site: Site, block: Block, outputs: Outputs | None, start: ast.If | No
             body = _returning_choice(site, statement, rest, outputs)
             return Body([*lines, *body.lines], body.result)
         if isinstance(statement, ast.If) and _has_tensor_elif(site, statement):
-            arms = (_block(site, arm, None).text() for arm in arms_of(statement, rest))
-            return Body([*lines, _python_if(site.text(statement.test), *arms)], None)
+            taken, body = (_block(site, arm, None) for arm in arms_of(statement, rest))
+            early = _python_if(site.text(statement.test), taken.text(returns=True), "")
+            return Body([*lines, early, *body.lines], body.result)
         body = Body([], None) if ends([statement]) else _block(site, rest, None)
         return Body([*lines, _verbatim(site, statement), *body.lines], body.result)
     if not outputs or start is None:

@@ -136,12 +136,27 @@ def split_test(site: Site, node: ast.expr) -> Test:
     return Test(flags, operands, isinstance(node.op, ast.And))
 
 
-def predicate(site: Site, test: Test, swaps: dict[ast.AST, str] | None = None) -> str:
-    """The operands of `test` as one boolean tensor."""
+def predicate(
+    site: Site, test: Test, swaps: dict[ast.AST, str] | None = None, *, may_be_bool: bool = False
+) -> str:
+    """The operands of `test` as one boolean tensor, or with `may_be_bool` a Python bool too."""
     if any(isinstance(node, ast.NamedExpr) for node in own_nodes(test.operands)):
         raise Decline("the condition uses `:=`")
     text, is_tensor = _Writer(site, swaps or {}).joined(test.operands, test.is_and)
-    return text if is_tensor else site.call("convert_to_tensor", text)
+    return text if is_tensor or may_be_bool else site.call("convert_to_tensor", text)
+
+
+def may_be_python(site: Site, value: Value) -> bool:
+    """Whether a scalar is a tensor only because this caller passed one. `cond` refuses a bool."""
+    if not isinstance(value, Tensor) or has_many_elements(value):
+        return False
+    if any(value is given for given in site.given):
+        is_declared = value.op != "argument" and value.node in site.frame.values
+        is_callback = site.frame.entered is not None and site.frame.entered.is_body
+        return bool(value.premises) or not (is_declared or is_callback)
+    operands = [part for part in value.inputs if isinstance(part, Tensor)]
+    is_operator = isinstance(value.node, ast.BinOp | ast.Compare | ast.UnaryOp | ast.BoolOp)
+    return is_operator and bool(operands) and all(may_be_python(site, v) for v in operands)
 
 
 def negated(site: Site, text: str) -> str:
@@ -174,7 +189,7 @@ class _Writer:
         if not tested_values(site, node):
             is_bool = is_truth_value(site, node)
             return _Truth(self.text(node) if is_bool else f"bool({self.text(node)})", False)
-        if node in site.assumed:
+        if node in site.assumed and node in site.swaps:
             return _Truth(self.text(node))
         parts = _logical_parts(site, node)
         match node:
@@ -195,12 +210,15 @@ class _Writer:
         if dtype == "string":
             raise Decline(f"`{brief(node)}` is a string")
         function = site.frame.function
-        if dtype != "bool" and function and is_none(function.defaults.get(text)):
+        is_given = any(value is given for given in site.given)
+        if dtype != "bool" and is_given and (has_many_elements(value) or dtype is None):
             site.caution(f"`{text}` is tested for its value; you may mean `is not None`")
+        if function and is_none(function.defaults.get(text)):
+            text = f"False if {text} is None else {text}"
         if isinstance(value.node, ast.BoolOp) and not all(map(may_be_tensor, value.inputs)):
             site.caution(f"`{text}` may hold a Python flag; check that it is never None")
         elif dtype == "bool":
-            return _Truth(text)
+            return _Truth(text, not may_be_python(site, value))
         elif sure_dtype(site.frame, value):
             return _Truth(site.call("not_equal", text, "0"))
         return _Truth(site.call("cast", text, site.dtype("bool")))
@@ -240,9 +258,8 @@ class _Writer:
             raise Decline("the middle of the chained comparison would be computed twice")
         sides = [node.left, *node.comparators]
         links = [self.link(*link) for link in zip(sides, node.ops, sides[1:], strict=False)]
-        if len(links) == 1:
-            return _Truth(links[0])
-        return _Truth(" & ".join(f"({link})" for link in links))
+        text = " & ".join(f"({link})" for link in links) if links[1:] else links[0]
+        return _Truth(text, not may_be_python(site, site.value(node)))
 
     def link(self, left: ast.expr, kind: ast.cmpop, right: ast.expr) -> str:
         site = self.site

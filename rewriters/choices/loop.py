@@ -39,7 +39,11 @@ class _Head(NamedTuple):
 
 def rewrite_while(site: Site, loop: ast.While) -> Fix:
     _enter(site, loop)
-    return _rewrite(site, loop, _Head(predicate(site, Test([], [loop.test], True))))
+    state = state_of(site, loop)
+    for read in (read for each in state for read in occurrences(each.name, loop.test)):
+        if isinstance(number := site.value(read), Py):
+            site.assumed[read] = Tensor(dtype_of(number), (), True)
+    return _rewrite(site, loop, _Head(predicate(site, Test([], [loop.test], True))), state)
 
 
 def rewrite_for(site: Site, loop: ast.For) -> Fix:
@@ -50,7 +54,7 @@ def rewrite_for(site: Site, loop: ast.For) -> Fix:
     if not isinstance(loop.target, ast.Name):
         raise Decline("the loop unpacks each element")
     head = _counting(site, loop, loop.target.id) or _indexing(site, loop, loop.target.id)
-    return _rewrite(site, loop, head)
+    return _rewrite(site, loop, head, state_of(site, loop))
 
 
 def _enter(site: Site, loop: ast.For | ast.While) -> None:
@@ -122,9 +126,8 @@ def _computed_once(site: Site, loop: ast.For, node: ast.expr, wish: str) -> tupl
     return [f"{name} = {site.call('convert_to_tensor', text) if is_variable else text}"], name
 
 
-def _rewrite(site: Site, loop: ast.For | ast.While, head: _Head) -> Fix:
+def _rewrite(site: Site, loop: ast.For | ast.While, head: _Head, state: list[Carried]) -> Fix:
     fix = site.fix
-    state = state_of(site, loop)
     if appends_in(site, loop):
         if not head.counts_passes or not head.counter or not head.most_passes:
             raise Decline("a list grows in the loop, and the loop does not simply count from 0")
@@ -137,7 +140,10 @@ def _rewrite(site: Site, loop: ast.For | ast.While, head: _Head) -> Fix:
     if any(isinstance(jump, ast.Break) for jump in jumps):
         done = Carried(fix.fresh_name("done", loop), "False", "False")
         hidden.append(done)
-        test = f"{bracketed(test)} & {site.call('logical_not', done.name)}"
+        if head.counter:
+            test = f"({test}) & {site.call('logical_not', done.name)}"
+        else:  # After `break` the test may not even be valid.
+            test = site.call("cond", done.name, "lambda: False", f"lambda: {test}")
     carried = [*hidden, *state]
 
     def returned(breaks: bool = False) -> str:
@@ -182,6 +188,12 @@ def _tuple(parts: Sequence[str]) -> str:
     return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
 
 
+def _shape_of(site: Site, carried: Carried) -> str:
+    if carried.following != carried.name:
+        return site.call("TensorShape", "[]")
+    return f"{site.call('convert_to_tensor', carried.initial)}.shape"
+
+
 def _options(site: Site, carried: Sequence[Carried], head: _Head) -> list[str]:
     options = []
     if changing := [each.name for each in carried if not each.keeps_shape]:
@@ -191,12 +203,7 @@ def _options(site: Site, carried: Sequence[Carried], head: _Head) -> list[str]:
             f"`{changing[0]}` may change its shape in the loop, and has no static one after"
         )
         anything = site.call("TensorShape", "None")
-        shapes = [
-            f"{site.call('convert_to_tensor', each.initial)}.shape"
-            if each.keeps_shape
-            else anything
-            for each in carried
-        ]
+        shapes = [_shape_of(site, each) if each.keeps_shape else anything for each in carried]
         options.append(f"shape_invariants={_tuple(shapes)}")
     # XLA needs a bound to differentiate the loop, and on a GPU Keras turns XLA on by itself.
     if head.most_passes:

@@ -85,10 +85,11 @@ def _carried(site: Site, loop: ast.For | ast.While, name: str) -> Carried:
     elif like := like_of(site, final):
         text = converted_to(site, name, initial, like) or as_tensor(site, name, initial, like)
     elif any(dtype_of(value) == "float32" for value in [*initial, *final]):
-        like = like_of(site, meetings(site, occurrences(name, loop.body)).tensors[:1])
+        reads = [*occurrences(name, loop), *reads_after(site.frame, name, loop)]
+        like = like_of(site, meetings(site, reads).tensors[:1])
         text = as_tensor(site, name, initial, like or Like("float32", None, "float32"))
     else:
-        adapt_integer(site, name, occurrences(name, loop.body), inside=True)
+        adapt_integer(site, name, occurrences(name, loop), inside=True)
         adapt_integer(site, name, reads_after(site.frame, name, loop), inside=False)
     keeps_shape = all(_keeps_shape(site, a, b) for a in initial for b in final)
     return Carried(name, text, name, keeps_shape)

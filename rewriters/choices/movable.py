@@ -10,7 +10,15 @@ from ...analyzers.model.state import Frame
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Dict, External, Items, Object, is_variable
 from ..liveness import Loop
-from ..names import body_of, declared_outer, local_names, names_written, own_nodes, parameters
+from ..names import (
+    body_of,
+    declared_outer,
+    local_names,
+    names_read,
+    names_written,
+    own_nodes,
+    parameters,
+)
 from ..planning import Decline
 from ..syntax import Function
 from .site import Site
@@ -25,7 +33,7 @@ _TIED_TO_PLACE: dict[type, str] = {
     ast.Nonlocal: "`nonlocal`",
 }
 _GRAPH_UPDATES = (
-    *("assign", "scatter_", "update_state", "reset_state", "apply_gradients", "minimize"),
+    *("assign", "scatter_", "update_state", "reset_state", "apply", "minimize"),
     "set_shape",
 )
 _PYTHON_UPDATES = {
@@ -47,8 +55,10 @@ def require_movable(site: Site, code: Sequence[ast.AST], place: str = "a branch"
         if effect := _python_effect(site, site.frame, node, set(names_written(code))):
             raise Decline(f"{place} {effect}, which a graph would do once, whatever the data")
         for frame in site.frames_below(node) if isinstance(node, ast.Call) else ():
-            if effect := _effect_of_function(site, frame):
-                raise Decline(f"{place} calls `{brief(node.func)}`, which {effect}")
+            if effect := _effect_of_function(site, frame) or _stale_read(site, frame, code):
+                raise Decline(
+                    f"{place} calls `{brief(getattr(node, 'func', node))}`, which {effect}"
+                )
     if site.mode.session and any(isinstance(node, ast.Expr) for node in _calls_for_effect(code)):
         raise Decline(f"{place} makes an op that nothing depends on, which a Session never runs")
 
@@ -93,6 +103,15 @@ def _effect_of_function(site: Site, frame: Frame) -> str | None:
     return next(filter(None, effects), None)
 
 
+def _stale_read(site: Site, frame: Frame, code: Sequence[ast.AST]) -> str | None:
+    """A function from before `code` shares its variables, and not those of a new function."""
+    function = frame.function
+    if not function or function.closure is not site.frame.scope or frame.syntax in own_nodes(code):
+        return None
+    shared = (name for name in names_read(frame.syntax) if name in names_written(code))
+    return next((f"would not see the new `{name}`" for name in shared), None)
+
+
 def _python_effect(site: Site, frame: Frame, node: ast.AST, own: set[str]) -> str | None:
     """`own` names the variables that the code itself sets, whose contents it may change."""
 
@@ -122,7 +141,13 @@ def _python_effect(site: Site, frame: Frame, node: ast.AST, own: set[str]) -> st
         case ast.Expr(value=ast.Call() as call):
             callee = frame.value(call.func)
             in_graph = isinstance(callee, External) and callee.name.startswith(("tf.", "keras."))
-            is_known = _method(call).startswith(_GRAPH_UPDATES) or _method(call) in _PYTHON_UPDATES
+            # An exception that is made and dropped does nothing.
+            is_idle = isinstance(callee, External) and callee.name.endswith(("Error", "Warning"))
+            is_known = (
+                is_idle
+                or _method(call).startswith(_GRAPH_UPDATES)
+                or _method(call) in _PYTHON_UPDATES
+            )
             if not in_graph and not is_known and not site.frames_below(call):
                 return f"calls `{brief(call.func)}` for its effect"
     return None

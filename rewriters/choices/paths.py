@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...analyzers.model.values import UNKNOWN, Value
 from ..liveness import Loop, always_binds, is_bound_before, is_live_after
-from ..names import declared_outer, names_written, own_nodes, uses
+from ..names import Code, declared_outer, names_written, own_nodes, uses
 from ..planning import Decline
 from ..syntax import Function
 from .site import Site
@@ -85,7 +85,7 @@ def outputs_of(site: Site, node: ast.If) -> list[str]:
     return outputs
 
 
-def values_written(site: Site, name: str, code: ast.AST | Block) -> list[Value]:
+def values_written(site: Site, name: str, code: Code) -> list[Value]:
     values = []
     for use in uses(code):
         if use.name == name and use.kind == "write":

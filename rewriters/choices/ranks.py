@@ -182,3 +182,20 @@ def with_axes(site: Site, text: str, count: int) -> str:
         return text
     axis = "None" if site.on_keras or not site.has_name("tensorflow") else site.spell("newaxis")
     return f"{bracketed(text)}[...{f', {axis}' * count}]"
+
+
+def along_first_axis(site: Site, text: str, tensor: str) -> str:
+    """The vector `text`, lined up with the first axis of `tensor`, whatever the rank of that is."""
+    return site.call("reshape", text, f"[-1] + [1] * (len({bracketed(tensor)}.shape) - 1)")
+
+
+def compares_shapes(condition: Value) -> bool:
+    sources = _reshaping_ops(condition)
+    return bool(sources) and all(source.op == "shape" for source in sources)
+
+
+def cannot_broadcast(condition: Value, arm: Value) -> bool:
+    """Whether two shapes of one rank surely differ."""
+    own, other = getattr(condition, "shape", None) or (), getattr(arm, "shape", None) or ()
+    sizes = zip(own, other, strict=True) if len(own) == len(other) else ()
+    return any(a != b and {a, b}.isdisjoint((None, UNSURE, 1)) for a, b in sizes)

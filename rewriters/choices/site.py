@@ -71,6 +71,11 @@ class Site:
                     found.setdefault(link.call_node, []).append(frame)
         return found
 
+    @cached_property
+    def given(self) -> list[Value]:
+        """The values of the function's parameters."""
+        return [value for node, value in self.frame.values.items() if isinstance(node, ast.arg)]
+
     def other_runs(self) -> list[Frame]:
         """The same function as other callers in this file have run it."""
         entered = self.frame.run.entered
@@ -93,7 +98,7 @@ class Site:
             return False
         if any(name.startswith("keras.ops.") for name in names):
             return True
-        return version == 3 and not self.has_name("tensorflow") and self.has_name("keras.ops")
+        return version == 3 and not self.has_name("tensorflow") and bool(self.has_name("keras.ops"))
 
     def has_name(self, dotted: str) -> str | None:
         """How the file writes `dotted`, if it can with the imports that it has."""

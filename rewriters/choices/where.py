@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
 
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Array, Dict, Items, Py, Tensor, Unknown, Value
@@ -14,37 +13,25 @@ from ..liveness import is_bound_before
 from ..names import names_read, parameters
 from ..planning import Decline
 from ..selections import is_always_evaluated
-from .arms import Arms, Path, Place, Step, may_be_shielded
+from .arms import Arms, Place
 from .assignments import assigned_pairs
 from .conditions import Test, is_repeatable, predicate, split_test, tested_values
 from .dtypes import Like, like_for_choice, meetings, reads_after
 from .lines import Lines, name_for
+from .lining import Shapes, condition_value
 from .movable import has_graph_effect, require_movable
 from .pairs import Term, where
 from .paths import Block, arms_of, outputs_of, returns_in, take_in, values_before
-from .ranks import extra_axes, has_many_elements, picks_rows, with_axes
+from .ranks import (
+    along_first_axis,
+    with_axes,
+)
 from .site import Site
-from .sorts import alternatives, is_number, may_be_tensor
+from .sorts import alternatives, may_be_tensor
+from .steps import Path, Step, may_be_shielded, scales_nan
+from .trees import Display, Fork, Names, Tree, forks, joined, leaves
 
 _RESULT = "the result"
-
-
-class _Fork(NamedTuple):
-    """A choice. With no `step`, the flags of `test` alone make it."""
-
-    test: Test
-    step: Step | None
-    if_true: _Tree
-    if_false: _Tree
-
-
-class _Display(NamedTuple):
-    brackets: str
-    parts: Sequence[_Tree]
-
-
-_Tree = Term | _Fork | _Display
-_Names = dict[str, _Tree]
 
 
 def rewrite_as_where(site: Site, node: ast.If | ast.expr) -> None:
@@ -115,9 +102,9 @@ class _Writer:
         self.settled: ast.expr | None = None
         """A test whose flags stay in a Python `if` around the result."""
         self.outputs: Sequence[str] = ()
-        self._origins: dict[int, tuple[Term, ast.expr | ast.AugAssign, _Names, Path]] = {}
-        self._kept: dict[int, tuple[_Tree, str]] = {}
-        self._names: _Names = {}
+        self._origins: dict[int, tuple[Term, ast.expr | ast.AugAssign, Names, Path]] = {}
+        self._kept: dict[int, tuple[Tree, str]] = {}
+        self._names: Names = {}
 
     def require_no_effects(self, code: Sequence[ast.AST]) -> None:
         if has_graph_effect(self.site, code):
@@ -127,7 +114,7 @@ class _Writer:
             )
         require_movable(self.site, code)
 
-    def run(self, block: Block, names: _Names, path: Path) -> _Names:
+    def run(self, block: Block, names: Names, path: Path) -> Names:
         for index, statement in enumerate(block):
             if isinstance(statement, ast.Return) and statement.value:
                 return {_RESULT: self.tree(statement.value, names, path)}
@@ -143,7 +130,7 @@ class _Writer:
                 raise Decline(f"`{brief(statement)}` has no meaning element by element")
         return names
 
-    def tree(self, node: ast.expr | ast.AugAssign, names: _Names, path: Path) -> _Tree:
+    def tree(self, node: ast.expr | ast.AugAssign, names: Names, path: Path) -> Tree:
         if choice := self._choice(node):
             test, *bodies = choice
             self.require_no_effects([part for body in bodies for part in body])
@@ -151,30 +138,31 @@ class _Writer:
             return self._fork(test, arms, names, path)[_RESULT]
         if isinstance(node, ast.Tuple | ast.List) and len(node.elts) > 1:
             parts = [self.tree(part, names, path) for part in node.elts]
-            return _Display("()" if isinstance(node, ast.Tuple) else "[]", parts)
-        if isinstance(node, ast.Name) and isinstance(names.get(node.id), _Display):
+            return Display("()" if isinstance(node, ast.Tuple) else "[]", parts)
+        if isinstance(node, ast.Name) and isinstance(names.get(node.id), Display):
             return names[node.id]
         text = self.arms.text(node, self._place(names, path))
         term = self._term(text, alternatives(self.site.value(node)), node, names)
         self._origins[id(term)] = term, node, names, path
         return term
 
-    def _needed_on(self, tree: _Tree, path: Path) -> _Tree:
+    def _needed_on(self, tree: Tree, path: Path) -> Tree:
         """`tree`, computed afresh if a condition that was passed since then calls for a guard."""
-        if isinstance(tree, _Fork):
+        if isinstance(tree, Fork):
             arms = [self._needed_on(arm, path) for arm in (tree.if_true, tree.if_false)]
             is_same = arms[0] is tree.if_true and arms[1] is tree.if_false
-            return tree if is_same else _Fork(tree.test, tree.step, *arms)
+            return tree if is_same else Fork(tree.test, tree.step, *arms)
         if id(tree) not in self._origins:
             return tree
         _, node, names, own = self._origins[id(tree)]
         later = tuple(step for step in path if step not in own)
-        if not may_be_shielded(self.site.value(node), later):
+        value = self.site.value(node)
+        if not may_be_shielded(value, later) and not scales_nan(value, later):
             return tree
         return self.tree(node, names, (*own, *later))
 
-    def _term(self, text: str, values: Sequence[Value], node: ast.AST, names: _Names) -> Term:
-        was_chosen = any(isinstance(names.get(name), _Fork) for name in names_read(node))
+    def _term(self, text: str, values: Sequence[Value], node: ast.AST, names: Names) -> Term:
+        was_chosen = any(isinstance(names.get(name), Fork) for name in names_read(node))
         is_tensor = was_chosen or all(map(may_be_tensor, values))
         return Term(text, values, is_tensor, self.lines.is_name(text))
 
@@ -205,7 +193,7 @@ class _Writer:
             site.fix.delete(syntax)
         return syntax.body
 
-    def _place(self, names: _Names, path: Path) -> Place:
+    def _place(self, names: Names, path: Path) -> Place:
         self._names = names
         return Place(path, {name: partial(self._kept_as, name, names[name]) for name in names})
 
@@ -219,7 +207,7 @@ class _Writer:
                 return text
         return None
 
-    def _kept_as(self, name: str, tree: _Tree, path: Path) -> str:
+    def _kept_as(self, name: str, tree: Tree, path: Path) -> str:
         """The name under which later statements of an arm find what it has computed."""
         outer, tree = self._names, self._needed_on(tree, path)
         self._names = outer
@@ -234,8 +222,8 @@ class _Writer:
         return self._kept[id(tree)][1]
 
     def _fork(
-        self, node: ast.expr, arms: Sequence[partial[_Names]], names: _Names, path: Path
-    ) -> _Names:
+        self, node: ast.expr, arms: Sequence[partial[Names]], names: Names, path: Path
+    ) -> Names:
         site = self.site
         is_python = not tested_values(site, node)
         test = Test([node], [], True) if is_python else split_test(site, node)
@@ -251,7 +239,7 @@ class _Writer:
         if not is_python:
             text = predicate(site, test, self.arms.in_condition(node, self._place(names, path)))
             token = self.lines.define(text, name_for(node), is_repeatable=is_repeatable(site, node))
-            step = Step(token, _condition_value(site, node), True)
+            step = Step(token, condition_value(site, node), True)
         paths = [(*path, step._replace(chosen=way)) if step else path for way in (True, False)]
         if test.flags and step:
             # An arm that the flags can choose by themselves does not depend on the tensor then.
@@ -260,7 +248,7 @@ class _Writer:
         self.lines.has_room = has_room
         if (_RESULT in first) != (_RESULT in second):
             raise Decline("one branch returns a value and the other none")
-        merged: _Names = {}
+        merged: Names = {}
         for name in {**first, **second}:
             ways = zip((first, second), paths, strict=True)
             if first.get(name) is second.get(name):
@@ -271,7 +259,7 @@ class _Writer:
                 for arm, way in ways
             ]
             if trees[0] and trees[1]:
-                merged[name] = _joined(test, step, trees[0], trees[1])
+                merged[name] = joined(test, step, trees[0], trees[1])
         return merged
 
     def _before(self, name: str, path: Path) -> Term | None:
@@ -284,13 +272,13 @@ class _Writer:
             text = self.arms.from_before(name, None, values[0], Place(path, {}))
         return Term(text, values, all(map(may_be_tensor, values)), self.lines.is_name(text))
 
-    def text(self, tree: _Tree, used_at: Sequence[ast.AST]) -> str:
-        if isinstance(tree, _Display):
+    def text(self, tree: Tree, used_at: Sequence[ast.AST]) -> str:
+        if isinstance(tree, Display):
             parts = ", ".join(self.text(part, []) for part in tree.parts)
             return tree.brackets[0] + parts + tree.brackets[1]
         if isinstance(tree, Term):
             return tree.text
-        values = [value for leaf in _leaves(tree) for value in leaf.values]
+        values = [value for leaf in leaves(tree) for value in leaf.values]
         for value in values:
             is_plain = isinstance(value, Py) and value.kind not in ("NoneType", "str", "bytes")
             if not is_plain and not isinstance(value, Tensor | Unknown):
@@ -298,69 +286,33 @@ class _Writer:
                     "list or dict" if isinstance(value, Items | Dict | Array) else "Python object"
                 )
                 raise Decline(f"a branch gives a {sort}, which cannot be chosen element by element")
+        if all(isinstance(value, Py) and value.kind == "bool" for value in values):
+            self.site.caution("this gives an answer for each element; you may mean one for all")
         met = meetings(self.site, used_at)
         like = like_for_choice(self.site, values, met)
-        conditions = [fork.step.value for fork in _forks(tree) if fork.step]
-        return self._chosen(tree, like, _Shapes(self.site, values, conditions, met.tensors)).text
+        conditions = [fork.step.value for fork in forks(tree) if fork.step]
+        return self._chosen(tree, like, Shapes(self.site, values, conditions, met.tensors)).text
 
-    def _chosen(self, tree: _Tree, like: Like | None, shapes: _Shapes) -> Term:
+    def _chosen(self, tree: Tree, like: Like | None, shapes: Shapes) -> Term:
         site = self.site
         if id(tree) in self._kept:
-            values = [value for leaf in _leaves(tree) for value in leaf.values]
+            values = [value for leaf in leaves(tree) for value in leaf.values]
             is_tensor = not isinstance(tree, Term) or tree.is_tensor
             return Term(self._kept[id(tree)][1], values, is_tensor, True)
-        if not isinstance(tree, _Fork):
+        if not isinstance(tree, Fork):
             assert isinstance(tree, Term)
             return tree
         first, second = (self._chosen(arm, like, shapes) for arm in (tree.if_true, tree.if_false))
         text = first.text
         if tree.step:
             condition = with_axes(site, tree.step.text, shapes.missing_axes(tree.step.value))
+            names = [arm.text for arm in (first, second) if arm.is_name and arm.is_tensor]
+            if names and not self.arms.guards and shapes.is_unrelated_vector(tree.step.value):
+                condition = along_first_axis(site, tree.step.text, names[0])
             text = where(site, condition, first, second, like)
         text = tree.test.around(site, text, first.text, second.text)
         always = first.is_tensor and second.is_tensor
         return Term(text, [*first.values, *second.values], always or not tree.test.flags)
-
-
-class _Shapes:
-    """Lines the conditions of one choice up with its arms."""
-
-    def __init__(
-        self, site: Site, arms: Sequence[Value], conditions: Sequence[Value], met: Sequence[Value]
-    ) -> None:
-        self.site, self.conditions, self.met = site, conditions, met
-        self.tensors = [arm for arm in arms if not is_number(arm) and not isinstance(arm, Py)]
-        self.missing_axes = cache(self._missing_axes)
-
-    def _missing_axes(self, condition: Value) -> int:
-        site = self.site
-        if not has_many_elements(condition):
-            if any(map(has_many_elements, self.conditions)) or self._have_one_rank():
-                return 0
-            site.caution("check that both branches give one shape")
-            return 0
-        arms = self.tensors or self.met[:1]
-        count = extra_axes(condition, arms)
-        if count is None and any(map(may_be_tensor, arms)):
-            site.caution("check that the condition has the rank of the values that it picks from")
-        elif self.tensors and all(getattr(arm, "rank", None) == 0 for arm in self.tensors):
-            site.caution("the branches give scalars; you may mean `tf.reduce_any` or `reduce_all`")
-        elif self.tensors and (extra_axes(condition, self.met) or 0) > max(count or 0, 0):
-            site.caution("the result has fewer axes than what it meets later; check their order")
-        others = [other for other in self.conditions if other is not condition]
-        count = max(count or 0, extra_axes(condition, others) or 0)
-        if count <= 0:
-            return 0
-        by_rows = picks_rows(condition, [*arms, *others])
-        lower = [arm for arm in self.tensors if 0 <= (extra_axes(condition, [arm]) or 0) < count]
-        if by_rows is None or (by_rows and any(map(has_many_elements, lower))):
-            site.caution("the condition has fewer axes than the values; check that it picks rows")
-        if by_rows is False and site.changes >= {"finite-gradient"}:
-            raise Decline("the condition picks columns, and a branch needs a guard")
-        return 0 if by_rows is False else count
-
-    def _have_one_rank(self) -> bool:
-        return all(extra_axes(self.tensors[0], [other]) == 0 for other in self.tensors[1:])
 
 
 def cond_arguments(call: ast.Call) -> list[ast.expr]:
@@ -382,40 +334,3 @@ def is_unused(site: Site, name: str) -> bool:
         for node in everywhere
         if node not in inside and not isinstance(node, ast.keyword)
     )
-
-
-def _condition_value(site: Site, node: ast.expr) -> Value:
-    value = site.value(node)
-    tested = tested_values(site, node)
-    if isinstance(value, Tensor) and value.op != "either" and not isinstance(node, ast.BoolOp):
-        return value
-    by_element = [each for each in tested if has_many_elements(each)] or tested
-    if any(extra_axes(by_element[0], [other]) for other in by_element[1:]):
-        site.caution("the parts of the condition differ in rank; check that they line up")
-    if isinstance(value, Tensor):
-        return value
-    return Unknown().made_by("logical_xor", tested, site.frame, node)
-
-
-def _joined(test: Test, step: Step | None, first: _Tree, second: _Tree) -> _Tree:
-    if first is second or (isinstance(first, Term) and first[:1] == second[:1] and first.is_name):
-        return first
-    if not isinstance(first, _Display) and not isinstance(second, _Display):
-        return _Fork(test, step, first, second)
-    match first, second:
-        case _Display(brackets, these), _Display(_, those) if len(these) == len(those):
-            pairs = zip(these, those, strict=True)
-            return _Display(brackets, [_joined(test, step, *pair) for pair in pairs])
-    raise Decline("the branches give different numbers of values")
-
-
-def _forks(tree: _Tree) -> Iterator[_Fork]:
-    if isinstance(tree, _Fork):
-        yield tree
-        yield from _forks(tree.if_true)
-        yield from _forks(tree.if_false)
-
-
-def _leaves(tree: _Tree) -> list[Term]:
-    arms = [arm for fork in _forks(tree) for arm in (fork.if_true, fork.if_false)] or [tree]
-    return [arm for arm in arms if isinstance(arm, Term)]

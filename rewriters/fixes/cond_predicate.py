@@ -35,12 +35,11 @@ def suit_the_predicate(fault: Fault) -> Fix | None:
 
 def _is_up_to_callers(site: Site, test: ast.expr) -> bool:
     """Whether another caller, or another instance, could make the predicate a tensor."""
-    given = [v for node, v in site.frame.values.items() if isinstance(node, ast.arg)]
     scopes = (node for node in site.syntax.ancestors(test) if isinstance(node, Function))
     names = {name for scope in scopes for name in parameters(scope)}
     parts = site.value(test).history()
     is_static = any(part.op in ("static-shape", "dimension", "len") for part in parts)
-    is_passed = any(part in given for part in site.value(test).history())
+    is_passed = any(part in site.given for part in site.value(test).history())
     return not is_static and (is_passed or not names.isdisjoint(names_read(test)))
 
 

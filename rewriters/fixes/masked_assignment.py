@@ -10,29 +10,42 @@ from ...analyzers.model.queries import same_value
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Tensor, is_variable
 from ...analyzers.rules.base import Fault
-from ..choices.arms import Arms, Place, Step, children
+from ..choices.arms import Arms, Place, children
 from ..choices.conditions import is_repeatable
 from ..choices.hazards import operation
 from ..choices.lines import Lines
 from ..choices.pairs import Term, where
 from ..choices.paths import values_before
-from ..choices.ranks import ELEMENTWISE, extra_axes, has_many_elements, with_axes
+from ..choices.ranks import ELEMENTWISE, along_first_axis, extra_axes, has_many_elements, with_axes
 from ..choices.site import Site
 from ..choices.sorts import is_number, is_opaque, may_be_tensor
+from ..choices.steps import Step
 from ..liveness import is_live_after
 from ..names import body_of, local_names, own_nodes, parameters
 from ..planning import Decline, fixer
+from ..precedence import SUM, bracketed
 from ..syntax import Function
+
+_SIGNS = {"assign_add": "+", "assign_sub": "-"}
 
 
 @fixer("CTL208")
 def select_by_mask(fault: Fault) -> Fix:
-    site, statement, target = Site(fault), fault.node, fault.event.target
-    is_alone = isinstance(statement, ast.Assign) and statement.targets == [target]
-    if not isinstance(statement, ast.Assign | ast.AugAssign) or not (
-        is_alone or isinstance(statement, ast.AugAssign)
-    ):
-        raise Decline("the statement assigns to other things too")
+    site = Site(fault)
+    statement, sign = site.statement, None
+    code: ast.expr | ast.AugAssign
+    match statement:
+        case ast.Assign([ast.Subscript() as target], given):
+            code = given
+        case ast.AugAssign(ast.Subscript() as target, _, given):
+            code = statement
+        case ast.Expr(ast.Call(ast.Attribute(ast.Subscript() as target, method), [given], [])) if (
+            is_variable(site.value(target.value))
+        ):
+            code, sign = given, _SIGNS.get(method)
+        case _:
+            raise Decline("the statement does more than assign through the mask")
+    site.extent = [statement]
     owner, mask = site.value(target.value), site.value(target.slice)
     name = site.text(target.value)
     if not is_repeatable(site, target.value):
@@ -41,11 +54,16 @@ def select_by_mask(fault: Fault) -> Fix:
     is_pure = is_repeatable(site, target.slice)
     token = lines.define(site.text(target.slice), "mask", is_repeatable=is_pure)
     count = extra_axes(mask, [owner])
-    if count is None:
+    lined_up = with_axes(site, token, count or 0)
+    if count is None and getattr(mask, "rank", None) == 1:
+        lined_up = token = lines.define(along_first_axis(site, token, name), "rows")
+    elif count is None:
         site.caution(f"check that the mask has the rank of `{name}`")
-    new = _new_values(site, statement, lines, Step(token, mask, True), count or 0)
+    new = _new_values(site, target, code, lines, Step(token, mask, True), count or 0)
+    if sign:
+        new = Term(f"{name} {sign} {bracketed(new.text, SUM + 1)}", [owner], True)
     old = Term(name, [owner], True, True)
-    text = where(site, with_axes(site, token, count or 0), new, old)
+    text = where(site, lined_up, new, old)
     statements, (text,) = lines.resolve([text])
     if is_variable(owner):
         if site.mode.session:
@@ -59,17 +77,24 @@ def select_by_mask(fault: Fault) -> Fix:
 
 
 def _new_values(
-    site: Site, statement: ast.Assign | ast.AugAssign, lines: Lines, step: Step, count: int
+    site: Site,
+    target: ast.Subscript,
+    code: ast.expr | ast.AugAssign,
+    lines: Lines,
+    step: Step,
+    count: int,
 ) -> Term:
     """The right-hand side for all elements: `y[mask]` becomes `y`."""
-    target = site.fault.event.target
-    code = statement if isinstance(statement, ast.AugAssign) else statement.value
-    picks = {node: node.value for node in own_nodes(code) if _is_pick(site, node, target.slice)}
+    subscripts = (node for node in own_nodes(code) if isinstance(node, ast.Subscript))
+    picks: dict[ast.AST, ast.expr] = {
+        node: node.value for node in subscripts if _is_pick(site, node, target.slice)
+    }
     for pick, source in picks.items():
         site.assumed[pick] = site.value(source)
         if extra_axes(site.value(source), [site.value(target.value)]):
             raise Decline(f"`{brief(source)}` and `{brief(target.value)}` differ in rank")
-    _require_no_value_per_hit(site, statement.value, picks, count)
+    given = code.value if isinstance(code, ast.AugAssign) else code
+    _require_no_value_per_hit(site, given, picks, count)
     arms = Arms(site, lines)
 
     def whole(node: ast.AST, place: Place) -> str | None:
@@ -83,9 +108,7 @@ def _new_values(
     return Term(text, [value], bool(picks) or may_be_tensor(value))
 
 
-def _is_pick(site: Site, node: ast.AST, mask: ast.expr) -> bool:
-    if not isinstance(node, ast.Subscript):
-        return False
+def _is_pick(site: Site, node: ast.Subscript, mask: ast.expr) -> bool:
     is_same = node.slice is mask or same_value(site.value(node.slice), site.value(mask))
     return is_same and may_be_tensor(site.value(node.value))
 

@@ -15,6 +15,7 @@ from ..planning import Decline, fixer
 @fixer("CTL213")
 def test_for_none(fault: Fault) -> Fix:
     site, node = Site(fault), fault.node
+    assert isinstance(node, ast.Name)
     name, parent = site.text(node), site.syntax.parent(node)
     whole = whole_condition(site, node)
     asker = site.syntax.parent(whole)

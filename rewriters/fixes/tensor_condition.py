@@ -76,7 +76,7 @@ def _rewrite_condition(site: Site, test: ast.expr, is_asked: bool) -> Fix:
     if is_asked and site.fault.rule.code == "CTL209":
         assert isinstance(site.fault.node, ast.expr)
         test = site.fault.node
-    site.fix.replace(test, predicate(site, Test([], [test], True)))
+    site.fix.replace(test, predicate(site, Test([], [test], True), may_be_bool=True))
     return site.finish("Compute the condition as a tensor")
 
 

@@ -8,13 +8,14 @@ from ...analyzers.findings import Fix
 from ...analyzers.model.events import Call
 from ...analyzers.model.values import UNKNOWN, Unknown
 from ...analyzers.rules.base import Fault
-from ..choices.arms import Arms, Place, Step
+from ..choices.arms import Arms, Place
 from ..choices.conditions import is_repeatable, negated
 from ..choices.lines import Lines, name_for
 from ..choices.pairs import leading, term_of
-from ..choices.ranks import extra_axes, has_many_elements
+from ..choices.ranks import extra_axes, has_many_elements, with_axes
 from ..choices.site import Site
 from ..choices.sorts import is_number
+from ..choices.steps import Step
 from ..planning import Decline, fixer
 from ..selections import is_always_evaluated
 
@@ -29,9 +30,10 @@ def guard_the_operands(fault: Fault) -> Fix:
     lines = Lines(site, has_room=is_always_evaluated(site.syntax, call.node))
     writer = Arms(site, lines, is_new=False)
     flagged = (hazard.operand for hazard, _ in fault.details)
-    writer.tensors = {
-        v for o in flagged for v in o.history() if type(v) is Unknown and not is_number(v)
-    } - {UNKNOWN}
+    writer.tensors.update(
+        {v for o in flagged for v in o.history() if type(v) is Unknown and not is_number(v)}
+        - {UNKNOWN}
+    )
     token = lines.define(site.text(test), name_for(test), is_repeatable=is_repeatable(site, test))
     by_rows = call.v1 and call.name == "tf.where"
     texts = {test: token}
@@ -68,6 +70,17 @@ def type_the_number(fault: Fault) -> Fix:
         site.fix.replace(other, first.text)
     site.changes.clear()
     return site.finish("Give the number the other arm's dtype")
+
+
+@fixer("CTL218")
+def line_up_the_rows(fault: Fault) -> Fix:
+    site = Site(fault)
+    site.on_keras = fault.event.name.startswith("keras.")
+    test, *arms = _arguments(fault.event)
+    if any(0 < (getattr(site.value(arm), "rank", 0) or 0) <= fault.details for arm in arms):
+        site.caution("one arm has fewer axes too, and is still lined up with the last")
+    site.fix.replace(test, with_axes(site, site.text(test), fault.details))
+    return site.finish("Line the condition up with the first axis", readings=["tf1-select"])
 
 
 def _arguments(call: Call) -> list[ast.expr]:

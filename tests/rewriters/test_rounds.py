@@ -34,6 +34,8 @@ FIXERS = {
     "needs_tf": lambda fix, call: fix.replace(call, fix.spell("tensorflow.where", call)),
     "stays": lambda fix, call: fix.add_argument(call, "1"),
     "spreads": lambda fix, call: fix.replace(call, "unfixable()"),
+    "uncovers": lambda fix, call: fix.replace(call, "unwrap(1)"),
+    "uncovers_risk": lambda fix, call: fix.replace(call, "risky(1)"),
     "breaks": lambda fix, call: fix.replace_statements(fix.syntax.statement_of(call), "break"),
     "unfixable": None,
 }
@@ -80,6 +82,12 @@ def test_disjoint_fixes_take_one_round_and_share_an_import():
 def test_overlapping_fixes_take_turns():
     text, result, _ = run("a = unwrap(unwrap(1) + 2)\n")
     assert (text, len(result.applied)) == ("a = 1 + 2\n", 2)
+
+
+def test_what_a_fix_uncovers_is_fixed_with_it_if_that_is_safe():
+    text, result, _ = run("a = uncovers()\nb = uncovers_risk()\n")
+    assert text == "a = 1\nb = uncovers_risk()\n"
+    assert "new finding, risky" in result.dropped[1]
 
 
 def test_two_fixes_never_bring_in_the_same_name():
