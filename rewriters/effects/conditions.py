@@ -7,11 +7,18 @@ import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.state import Frame
-from ...analyzers.model.values import Items, Tensor
+from ...analyzers.model.values import Items, Py, Tensor
+from ..choices.cond import rewrite_as_cond
+from ..choices.site import Site
+from ..liveness import names_needed
+from ..names import names_written
 from ..planning import Decline
+from ..reaching import binding_before, stores_of
 from .draft import quoted
 from .host_ops import callee_name
+from .messages import printer_of
 from .sorts import is_tensor_like
 
 if TYPE_CHECKING:
@@ -34,6 +41,9 @@ def branch_on(promotion: Promotion, frame: Frame, node: ast.expr) -> None:
     draft = promotion.draft.in_module(frame.module)
     test, parent = node, draft.syntax.parent(node)
     while isinstance(parent, ast.BoolOp | ast.UnaryOp):
+        if isinstance(parent, ast.BoolOp) and frame.mode.autograph:
+            for later in parent.values[parent.values.index(test) + 1 :]:
+                _make_bool(promotion, frame, later)
         test, parent = parent, draft.syntax.parent(parent)
     is_branch = isinstance(parent, ast.If | ast.IfExp) and test is parent.test
     if isinstance(parent, ast.Assert) or not (frame.mode.autograph or is_branch):
@@ -51,6 +61,33 @@ def branch_on(promotion: Promotion, frame: Frame, node: ast.expr) -> None:
         promotion.follow(frame, test, "bool")
 
 
+def _make_bool(promotion: Promotion, frame: Frame, operand: ast.expr) -> None:
+    """After a tensor, `and` and `or` become a graph conditional between truth values."""
+    value = frame.value(operand)
+    is_logic = isinstance(operand, ast.Compare | ast.BoolOp | ast.UnaryOp)
+    is_bool = is_logic or isinstance(value, Tensor) or getattr(value, "kind", "") == "bool"
+    if not is_bool and operand not in promotion.dtypes:
+        promotion.draft.in_module(frame.module).wrap(operand, lambda text: f"bool({text})")
+
+
+def _retype_starts(promotion: Promotion, frame: Frame, loop: ast.For) -> None:
+    """A Python number that a graph loop carries must start in the dtype that it will have."""
+    draft = promotion.draft.in_module(frame.module)
+    for name in set(names_written(loop.body)) & set(names_needed(loop.body)):
+        start = draft.syntax.parent(binding_before(draft.syntax, name, loop) or loop)
+        store = stores_of(name, loop.body)[-1]
+        update = draft.syntax.parent(store)
+        final = frame.value(update if isinstance(update, ast.AugAssign) else store)
+        if isinstance(start, ast.Assign) and isinstance(frame.value(start.value), Py):
+            dtype, is_sure = promotion.dtype_of(frame, [final], start.value)
+            if not is_sure:
+                draft.doubt(f"`{name}` must keep its dtype from pass to pass")
+            elif dtype != dtype_of(frame.value(start.value)) and isinstance(final, Tensor):
+                constant = draft.tf("constant", start)
+                given = f"{draft.fix.text(start.value)}, {draft.dtype(dtype, start)}"
+                draft.put(start.value, f"{constant}({given})")
+
+
 def loop_over(promotion: Promotion, frame: Frame, node: ast.expr, call: ast.Call) -> None:
     """`node` is a bound of `range`, which AutoGraph then stages."""
     loop = frame.module.parents[call]
@@ -62,6 +99,7 @@ def loop_over(promotion: Promotion, frame: Frame, node: ast.expr, call: ast.Call
     promotion.cast(frame, node, promotion.dtypes[node], "int32")
     draft.put(call.func, draft.tf("range", call))
     _check_stageable(promotion, frame, loop, loop.body)
+    _retype_starts(promotion, frame, loop)
     promotion.follow_name(frame, loop.target.id, loop, "int32")
 
 
@@ -81,11 +119,15 @@ def _check_stageable(
             case ast.Assign(targets=[ast.Name() | ast.Tuple()]) | ast.Return() if statement.value:
                 value = frame.value(statement.value)
                 parts = value.parts() if isinstance(value, Items) else [value]
-                if all(map(is_tensor_like, parts)):
+                changes_rank = any(part.op in ("expand_dims", "squeeze") for part in parts)
+                if all(map(is_tensor_like, parts)) and not changes_rank:
                     continue
             case ast.AugAssign(target=ast.Name()) if isinstance(frame.value(statement), Tensor):
                 continue
             case ast.Expr(value=ast.Call() as call):
+                if printer_of(frame, call) in ("print", "log"):
+                    promotion.shown(frame, call)
+                    continue
                 if callee_name(frame, call).startswith(("tf.", "Tensor.")):
                     continue
                 if getattr(call.func, "attr", "").startswith("assign"):
@@ -99,16 +141,14 @@ def _check_stageable(
 
 
 def _make_cond(promotion: Promotion, frame: Frame, choice: ast.AST) -> None:
-    from ..choices.cond import rewrite_as_cond
-    from ..choices.site import Site
-
     assert isinstance(choice, ast.If | ast.IfExp)
     draft = promotion.draft.in_module(frame.module)
     fault = copy.copy(promotion.fault)
     fault.frame, fault.node = frame, choice
     site = Site(fault)
     site.fix, site.caution = draft.fix, draft.doubt
-    swaps = draft.swaps(choice)
+    site.swaps.update(draft.swaps(choice))
+    swaps = {part: site.swaps[part] for part in ast.walk(choice.test) if part in site.swaps}
     for part in ast.walk(choice.test):
         if part in promotion.dtypes and isinstance(part, ast.Name | ast.Attribute):
             swaps.setdefault(part, draft.text(part))

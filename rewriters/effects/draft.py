@@ -1,9 +1,9 @@
-"""A fix whose edits may nest, as when a draw is cast inside a `print` that is rewritten too."""
+"""Nested edits that may reach several files, with the doubts that come up on the way."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ...analyzers.findings import Change, Fix, Reading
@@ -12,8 +12,9 @@ from ...analyzers.model.modules import Module
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Py
 from ..builder import FixBuilder
+from ..draft import Draft as NestedEdits
 from ..planning import Decline
-from ..precedence import ATOM, bracketed
+from ..precedence import bracketed
 from ..spelling import spelling
 
 
@@ -24,17 +25,16 @@ class _Shared:
     changes: list[Change] = field(default_factory=list)
 
 
-class Draft:
-    """Collects new text by node. `finish` makes one edit for each outermost node."""
+class Draft(NestedEdits):
+    """A node may be given new text, and be wrapped any number of times, as in casts."""
 
     def __init__(self, fix: FixBuilder, sibling: Draft | None = None) -> None:
-        self.fix = fix
+        super().__init__(fix)
         self.syntax = self.fix.syntax
         self.takeovers: dict[ast.AST, Callable[[], None]] = {}
         """Nodes that a function edits by itself, taking what lies inside them from `swaps`."""
         self._shared: _Shared = sibling._shared if sibling else _Shared()
         self._shared.drafts[fix.module] = self
-        self._makers: dict[ast.AST, Callable[[], str]] = {}
         self._wrappers: dict[ast.AST, list[Callable[[str], str]]] = {}
 
     def in_module(self, module: Module) -> Draft:
@@ -42,17 +42,18 @@ class Draft:
 
     def put(self, node: ast.AST, text: str | Callable[[], str]) -> None:
         """A function is called at the end, so the `text` that it quotes has every inner change."""
-        self._makers[node] = (lambda: text) if isinstance(text, str) else text
+        self._replaced[node] = (lambda: text) if isinstance(text, str) else text
 
-    def wrap(self, node: ast.expr, wrapper: Callable[[str], str]) -> None:
+    def wrap(self, node: ast.AST, wrapper: Callable[[str], str]) -> None:
+        self._replaced.setdefault(node, lambda: self.inside(node))
         self._wrappers.setdefault(node, []).append(wrapper)
 
     def call_method(self, node: ast.expr, method: str) -> None:
         self.wrap(node, lambda text: f"{bracketed(text)}.{method}()")
 
-    def doubt(self, caution: str) -> None:
+    def doubt(self, text: str) -> None:
         """Make the fix unsafe."""
-        self._shared.doubts.append(caution)
+        self._shared.doubts.append(text)
 
     def declare(self, change: Change) -> None:
         self._shared.changes.append(change)
@@ -75,52 +76,47 @@ class Draft:
         cast = "keras.ops.cast" if self.is_keras_only(at) else "tensorflow.cast"
         return f"{self.fix.spell(cast, at)}({text}, {dtype})"
 
-    def text(self, node: ast.AST) -> str:
-        maker = self._makers.get(node)
-        text = maker() if maker else self.fix.text(node, self.swaps(node))
+    def text(self, node: ast.AST, swaps: dict[ast.AST, str] | None = None) -> str:
+        self._require_true_position(node)
+        text = super().text(node, swaps)
         for wrapper in self._wrappers.get(node, ()):
             text = wrapper(text)
         return text
 
-    def operand(self, node: ast.expr, level: int = ATOM) -> str:
-        return bracketed(self.text(node), level)
-
     def swaps(self, node: ast.AST) -> dict[ast.AST, str]:
         """The new text of the outermost changed nodes below `node`."""
-        return {inner: self.text(inner) for inner in self._outermost(node)}
+        return {inner: self.text(inner) for inner in self._outermost(self._replaced, within=node)}
 
     def finish(self, message: str, *, readings: Iterable[Reading] = ()) -> Fix:
         for draft in list(self._shared.drafts.values()):
-            draft._make_edits()
+            draft.commit()
         doubts = list(dict.fromkeys(self._shared.doubts))
         caution = "; ".join(doubts[:3]) or None
         changes = dict.fromkeys(self._shared.changes)
         return self.fix.finish(message, caution=caution, readings=readings, changes=changes)
 
-    def _make_edits(self) -> None:
-        for node in [*self._makers, *self._wrappers]:
-            for outer in self.syntax.ancestors(node):
-                if isinstance(outer, ast.FormattedValue):
-                    # An f-string is one token, so it is replaced as a whole.
-                    self._wrappers.setdefault(self.syntax.parent(outer), []).append(_parsed)
-        for node in self._outermost(self.syntax.tree):
-            if node in self.takeovers:
-                self.takeovers[node]()
-            elif isinstance(node, ast.stmt):
-                self.fix.replace_statements(node, self.text(node))
-            elif isinstance(node, ast.expr):
-                self.fix.replace(node, self.text(node))
+    def commit(self) -> None:
+        for node in list(self._replaced):
+            for part in self._fields_around(node):
+                # An f-string is one token, so it is replaced as a whole.
+                self.wrap(self.syntax.parent(part), _parsed)
+        if self.takeovers.keys() - set(self._outermost([*self.takeovers, *self._replaced])):
+            raise Decline("it would take one graph conditional inside another")
+        for node, take_over in self.takeovers.items():
+            take_over()
+            for inner in ast.walk(node):
+                self._replaced.pop(inner, None)
+        super().commit()
 
-    def _outermost(self, top: ast.AST) -> Iterator[ast.AST]:
-        changed = dict.fromkeys([*self._makers, *self._wrappers, *self.takeovers])
-        for node in changed:
-            for outer in self.syntax.ancestors(node):
-                if outer is top:
-                    if node in self.takeovers and top is not self.syntax.tree:
-                        raise Decline("it would take one graph conditional inside another")
-                    yield node
-                if outer is top or outer in changed:
-                    break
+    def _fields_around(self, node: ast.AST) -> list[ast.AST]:
+        return [n for n in self.syntax.ancestors(node) if isinstance(n, ast.FormattedValue)]
+
+    def _require_true_position(self, node: ast.AST) -> None:
+        """Before Python 3.12, `ast` may misplace what stands in an f-string of several lines."""
+        if self._fields_around(node):
+            found = ast.parse(f"({_parsed(self.fix.text(node))})", mode="eval").body
+            if ast.unparse(found) != ast.unparse(node):
+                raise Decline("it is inside an f-string")
 
 
 def _parsed(text: str) -> str:

@@ -15,8 +15,8 @@ from ..syntax import Function
 from .draft import Draft
 
 
-def hoist(draft: Draft, frame: Frame, node: ast.expr, wish: str) -> bool:
-    """Evaluate `node` once, and use the result in its place. Says whether `self` now holds it."""
+def hoist(draft: Draft, frame: Frame, node: ast.expr, wish: str) -> str:
+    """Evaluate `node` once, and use the result in its place. Returns what now holds it."""
     syntax = draft.syntax
     functions = [outer for outer in syntax.ancestors(node) if isinstance(outer, Function)]
     if not functions:
@@ -58,7 +58,7 @@ def hoist(draft: Draft, frame: Frame, node: ast.expr, wish: str) -> bool:
                 draft.put(mention, use)
     else:
         draft.put(node, use)
-    return bool(receiver)
+    return use
 
 
 def snake_case(name: str) -> str:
@@ -91,7 +91,7 @@ def _fresh_attribute(draft: Draft, frame: Frame, cls: ast.ClassDef, wish: str) -
     for node in (node for each in classes for node in ast.walk(each)):
         is_own = isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
         taken.add(getattr(node, "attr" if is_own and node.value.id == "self" else "name", ""))  # type: ignore
-    while (name := draft.fix.fresh_name(wish, cls)) in taken:
+    while (name := draft.fix.fresh_name(f"self.{wish}", cls).removeprefix("self.")) in taken:
         pass
     return name
 

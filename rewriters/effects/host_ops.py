@@ -103,8 +103,7 @@ def convert(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> No
     if alone and (name in ("float", "int") or dtype_named_by(frame.value(node.func))):
         convert_cast(promotion, frame, node, first, None if name == "float" else last)
     elif name == "len":
-        draft.put(node, lambda: f"{spell_op(draft, 'shape', node)}({draft.text(first)})[0]")
-        promotion.follow(frame, node, "int32")
+        _convert_len(promotion, frame, node, first)
     elif name in ("max", "min"):
         if len(node.args) != 2 or node.keywords:
             raise Decline(f"`{name}` gets other than two values")
@@ -121,6 +120,20 @@ def convert(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> No
         _convert_pair(promotion, frame, node, last)
     else:
         convert_unary(promotion, frame, node, last, node.args)
+
+
+def _convert_len(promotion: Promotion, frame: Frame, node: ast.Call, operand: ast.expr) -> None:
+    draft, value = promotion.draft.in_module(frame.module), frame.value(operand)
+    if value.op == "shape":  # It asks for the rank, which is static.
+        tensor = value.call.arg_node(0) if value.call and value.node is operand else None
+        if tensor is None:
+            raise Decline(f"{quoted(node)} is a rank, which the static shape has")
+        return draft.put(operand, lambda: f"{draft.operand(tensor)}.shape")
+    draft.put(node, lambda: f"{spell_op(draft, 'shape', node)}({draft.text(operand)})[0]")
+    choices = len(draft.takeovers)
+    promotion.follow(frame, node, "int32")
+    if len(draft.takeovers) > choices:
+        draft.doubt(f"if {quoted(node)} is fixed, the static `.shape[0]` keeps the `if` in Python")
 
 
 def convert_cast(
@@ -181,6 +194,7 @@ def _prepare(promotion: Promotion, frame: Frame, operand: ast.expr, name: str) -
     if isinstance(value, Items):
         value = next(tensors_in(value), Unknown())
     is_bool = getattr(value, "dtype", None) == "bool" or own == "bool"
+    made_float = value.call is not None and value.call.name.partition(".")[2] in _ON_FLOATS
     if name in ("any", "all", "logical_not"):
         if not is_bool:
             promotion.cast(frame, operand, own, "bool")
@@ -190,7 +204,7 @@ def _prepare(promotion: Promotion, frame: Frame, operand: ast.expr, name: str) -
         name in ("sum", "prod", "cumsum") and getattr(value, "dtype", "") in ("uint8", "int8")
     ):
         promotion.cast(frame, operand, own, "int32")
-    elif name == "mean" and own == OWN and not is_surely_float(value):
+    elif name == "mean" and own == OWN and not is_surely_float(value) and not made_float:
         draft.doubt(f"{quoted(operand)} must hold floats, as the mean of integers is rounded")
 
 

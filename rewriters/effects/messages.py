@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...analyzers.model.queries import tensors_in
 from ...analyzers.model.state import Frame
-from ...analyzers.model.values import External, Py, Unknown
+from ...analyzers.model.values import External, Py, Tensor, Unknown, Value
 from ..planning import Decline
 from ..precedence import PRODUCT
 from .draft import Draft, quoted
@@ -85,11 +85,7 @@ class Message:
 
     def arguments(self, pieces: Sequence[Piece]) -> tuple[list[str], bool]:
         """Source for each part of the message, and whether a space goes between each two."""
-        runs: list[list[Piece] | Field] = []
-        for in_graph, run in groupby(filter(None, pieces), self._is_in_graph):
-            run = list(run)
-            runs += [p for p in run if isinstance(p, Field)] if in_graph else [run]
-        runs = [_joined(run) if isinstance(run, list) else run for run in runs]
+        runs = self._runs(pieces)
         spaced = _without_gaps(runs)
         parts = (
             self._shown(run) if isinstance(run, Field) else self._literal(run)
@@ -97,10 +93,43 @@ class Message:
         )
         return list(parts), spaced is not None
 
+    def one_string(self, pieces: Sequence[Piece]) -> str | None:
+        """The message as one string tensor, if it has number formats, which would be quoted."""
+        runs = self._runs(pieces)
+        fields = [run for run in runs if isinstance(run, Field)]
+        plain = [field.node for field in fields if not field.spec]
+        if len(plain) == len(fields) or not all(map(self._is_tensor, plain)):
+            return None
+        parts = []
+        for run in runs:
+            if not isinstance(run, Field):
+                parts.append(self._literal(run, as_text=True))
+            elif run.spec:
+                parts.append(self._shown(run, as_text=True))
+            else:
+                whole = ", summarize=-1" * self.needs_all_elements([run])
+                call = self.draft.tf("strings.format", run.node)
+                parts.append(f'{call}("{{}}", [{self._shown(run)}]{whole})')
+        if len(parts) < 3:
+            return " + ".join(parts)
+        return f"{self.draft.tf('strings.join', fields[0].node)}([{', '.join(parts)}])"
+
+    def _is_tensor(self, node: ast.expr) -> bool:
+        return self.promoted(node) or isinstance(_before_numpy(self.frame.value(node)), Tensor)
+
+    def _runs(self, pieces: Sequence[Piece]) -> list[list[Piece] | Field]:
+        """Each field that the graph must fill in, and each stretch of text between them."""
+        runs: list[list[Piece] | Field] = []
+        for in_graph, group in groupby(filter(None, pieces), self._is_in_graph):
+            run = list(group)
+            runs += [p for p in run if isinstance(p, Field)] if in_graph else [_joined(run)]
+        return runs
+
     def needs_all_elements(self, pieces: Sequence[Piece]) -> bool:
         """`tf.print` elides all but six elements, which Python does only for large tensors."""
         fields = (p for p in pieces if isinstance(p, Field) and not p.spec)
-        tensors = [t for field in fields for t in tensors_in(self.frame.value(field.node))]
+        values = [_before_numpy(self.frame.value(field.node)) for field in fields]
+        tensors = [tensor for value in values for tensor in tensors_in(value)]
         large = any((t.rank or 0) > 1 or t.batched for t in tensors)
         return not large and any(tensor.shape != () for tensor in tensors)
 
@@ -139,9 +168,9 @@ class Message:
         is_open = isinstance(value, Unknown) and not piece.spec and not piece.conversion
         return is_open or is_tensor_like(value)
 
-    def _shown(self, field: Field) -> str:
+    def _shown(self, field: Field, as_text: bool = False) -> str:
         draft, node = self.draft, field.node
-        text, value = draft.text(node), self.frame.value(node)
+        text, value = draft.text(node), _before_numpy(self.frame.value(node))
         if not field.spec:
             return text
         match = _SPEC.fullmatch(field.spec)
@@ -159,15 +188,15 @@ class Message:
             text = f"100 * {text}" if kind == "%" else text
             style = {"e": ["scientific=True"], "g": ["shortest=True"], "": ["shortest=True"]}
             options = [f"precision={precision or 6}", *style.get(kind, []), *options]
-        if options:
+        if options or as_text:
             text = f"{draft.tf('strings.as_string', node)}({', '.join([text, *options])})"
         return f'{text} + "%"' if kind == "%" else text
 
-    def _literal(self, run: list[Piece]) -> str:
+    def _literal(self, run: list[Piece], as_text: bool = False) -> str:
         """Text and Python values, as one string."""
         fields = [piece for piece in run if isinstance(piece, Field)]
         sources = [self.draft.text(field.node) for field in fields]
-        if len(run) == 1 and fields and not fields[0].spec and not fields[0].conversion:
+        if not as_text and fields and run == [Field(fields[0].node)]:
             return sources[0]
         if not fields:
             return _string("".join(map(str, run)))
@@ -192,6 +221,11 @@ class Message:
     def _is_int(self, node: ast.expr) -> bool:
         value = self.frame.value(node)
         return isinstance(value, Py) and value.kind == "int"
+
+
+def _before_numpy(value: Value) -> Value:
+    call = value.call
+    return call.receiver if call and call.receiver and call.name == "Tensor.numpy" else value
 
 
 def _string(text: str) -> str:
@@ -277,6 +311,8 @@ def print_in_graph(message: Message, node: ast.Call) -> None:
     kept = [f"{name}={draft.fix.text(v)}" for name, v in options.items() if name != "flush"]
 
     def text() -> str:
+        if joined := message.one_string(pieces):
+            return f"{draft.tf('print', node)}({', '.join([joined, *kept, *stream])})"
         arguments, spaced = message.arguments(pieces)
         whole = message.needs_all_elements(pieces) and "summarize" not in options
         arguments += ['sep=""'] * (not spaced) + kept + ["summarize=-1"] * whole + stream

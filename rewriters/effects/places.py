@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ...analyzers.model.classes import lineage, own_classes
@@ -13,7 +14,7 @@ from ...analyzers.model.modules import Module, Workspace
 from ...analyzers.model.state import Frame, Scope
 from ...analyzers.model.values import Dict, External, Instance, Value
 from ...analyzers.source import SourceError, read_source
-from ..names import body_of, occurrences, parameters
+from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline
 from ..syntax import syntax_of
 from .draft import Draft, last_name, quoted
@@ -43,6 +44,8 @@ class Place(NamedTuple):
     """All the others."""
     is_saved: bool = False
     """Its owner is a `tf.Module` or the like, whose Variables go into checkpoints."""
+    declare_before: ast.stmt | None = None
+    """Set if `initial` is stored by a method that runs again later: where to make the Variable."""
 
 
 def find_place(draft: Draft, frame: Frame, owner: Value | Scope, key: object) -> Place:
@@ -122,10 +125,35 @@ def _attribute(draft: Draft, frame: Frame, owner: Instance, name: str) -> Place:
             )
             own += [mention] if mention.is_store or not has_namesake else []
     made = [m for m in own if m.is_store and getattr(m.scope, "name", "") in ("__init__", "build")]
-    initial = _first_value(made, name, "`__init__` or `build`")
     ancestors = lineage(frame.run, owner.cls)
     is_saved = any(isinstance(base, External) and base.name != "object" for base in ancestors)
+    if not made:
+        return _started_by_reset(own, name)._replace(is_saved=is_saved)
+    initial = _first_value(made, name, "`__init__` or `build`")
     return Place(initial, [mention for mention in own if mention is not made[0]], is_saved)
+
+
+def _started_by_reset(mentions: list[Mention], name: str) -> Place:
+    """`__init__` calls a method such as `reset`, which stores the first value."""
+    for store in (mention for mention in mentions if mention.is_store):
+        method = store.scope
+        siblings = getattr(store.module.parents.get(method), "body", [])
+        constructor = next((n for n in siblings if getattr(n, "name", "") == "__init__"), None)
+        for statement in constructor.body if constructor else ():
+            if (
+                isinstance(method, ast.FunctionDef)
+                and ast.unparse(statement) == f"self.{method.name}()"
+            ):
+                initial = _first_value([store], name, f"`{method.name}`")
+                stored = {
+                    n.attr
+                    for n in ast.walk(method)
+                    if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+                }
+                own = (stored | local_names(method)) - {"self"}
+                if own.isdisjoint(map(last_name, ast.walk(initial.node))):
+                    return Place(initial, mentions, declare_before=statement)
+    raise Decline(f"`{name}` does not get its first value in `__init__` or `build`")
 
 
 def _with_heirs(frame: Frame, names: set[str]) -> set[str]:
@@ -184,21 +212,33 @@ def _variable(frame: Frame, scope: Scope, name: str) -> Place:
     holder: ast.AST = module.tree
     if scope.parent is not None:
         holder = next(f.syntax for f in frame.run.entered if f.scope is scope)
-    else:
-        _require_unshared(frame, module, name)
     if scope.born is not None and scope.born.in_graph:
         raise Decline(f"`{name}` starts inside the trace, where no Variable can be made")
     mentions = [Mention(module, node) for node in occurrences(name, body_of(holder))]
     stores = [mention for mention in mentions if mention.is_store and mention.scope is holder]
     initial = _first_value(stores, name, "the scope that owns it")
+    if scope.parent is None:
+        mentions += _in_other_files(frame, module, name)
     return Place(initial, [mention for mention in mentions if mention is not stores[0]])
 
 
-def _require_unshared(frame: Frame, module: Module, name: str) -> None:
-    stem = re.split(r"[\\/]", module.path.removesuffix(".py").removesuffix("/__init__"))[-1]
+def _in_other_files(frame: Frame, module: Module, name: str) -> Iterator[Mention]:
+    path = Path(module.path)
+    stem = path.parent.name if path.stem == "__init__" else path.stem
     for other in modules_with(frame, rf"\b{name}\b"):
-        if other is not module and re.search(rf"\b{re.escape(stem)}\b", other.source.text):
-            raise Decline(f"another file may use `{name}` too")
+        nodes = list(ast.walk(other.tree)) if other is not module else []
+        aliases = {stem}
+        for node in nodes:
+            if isinstance(node, ast.alias) and node.name.rpartition(".")[2] == stem:
+                aliases.add(node.asname or stem)
+            elif isinstance(node, ast.alias) and node.name in (name, "*"):
+                source = getattr(other.parents[node], "module", None) or ""
+                if source.rpartition(".")[2] == stem:
+                    raise Decline(f"another file imports `{name}`, and has a copy of its own")
+        for node in nodes:
+            is_named = isinstance(node, ast.Attribute) and node.attr == name
+            if is_named and isinstance(node, ast.Attribute) and last_name(node.value) in aliases:
+                yield Mention(other, node)
 
 
 def _item(draft: Draft, frame: Frame, owner: Dict, key: str) -> Place:

@@ -7,6 +7,7 @@ use that needs a Python value declines the fix, and one that we cannot see into 
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from ...analyzers.library.tensors import dtype_named_by
@@ -16,7 +17,7 @@ from ...analyzers.model.values import Items, Py, StaticShape, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..dtypes import dtype_before
-from ..names import body_of, declared_outer, occurrences
+from ..names import body_of, declared_outer, occurrences, parameters
 from ..planning import Decline
 from ..precedence import COMPARISON, bracketed
 from . import conditions, host_ops, op_arguments
@@ -81,7 +82,7 @@ class Promotion:
             case ast.Call() | ast.keyword():
                 self._argument(frame, node, parent)
             case ast.FormattedValue():
-                self._shown(frame, node)
+                self.shown(frame, node)
             case ast.Return() | ast.Lambda():
                 self._returned(frame, dtype)
             case ast.Expr():
@@ -120,15 +121,31 @@ class Promotion:
             for tensors in trial._met[:1]:
                 dtype, is_sure = self.dtype_of(frame, tensors, node)
                 if is_sure and not is_integer(dtype):
-                    return dtype
+                    return self._float_like(frame, dtype)
         return "float32"
 
     def dtype_of(self, frame: Frame, tensors: list[Value], at: ast.expr) -> tuple[DType, bool]:
         """The dtype that `tensors` share, as it can be written at `at`, and whether it is sure."""
         draft = self.draft.in_module(frame.module)
         text, doubt = dtype_before(draft.fix, frame, draft.syntax.statement_of(at), tensors)
+        if doubt and "(" in text:
+            return "float32", False
         name = text.rpartition(".")[2].strip("\"'")
         return name if dtype_named_by(Py("str", name)) else text, doubt is None
+
+    def _float_like(self, frame: Frame, dtype: DType) -> DType:
+        """A parameter that is only presumed to be a tensor may be an int, which would truncate."""
+        presumed = re.fullmatch(r"[\w.]*convert_to_tensor\((\w+)\)\.dtype", dtype)
+        if presumed is None:
+            return dtype
+        name, function = presumed[1], frame.function
+        uses = (frame.module.parents[n] for n in occurrences(name, body_of(frame.syntax)))
+        if any(isinstance(use, ast.Call | ast.Subscript) for use in uses):
+            return f"{name}.dtype"
+        given = [n for n in parameters(function.syntax) if n != "self"] if function else []
+        is_data = given[:1] == [name]
+        self.draft.doubt(f"`{name}` is taken to be {'a tensor' if is_data else 'float32'}")
+        return f"{name}.dtype" if is_data else "float32"
 
     def cast(self, frame: Frame, node: ast.expr, old: DType, new: DType) -> DType:
         if old != new and old != SIZES:
@@ -156,6 +173,10 @@ class Promotion:
             wanted = f"{tensor.id}.dtype"  # As for the parameter of a lambda.
         elif not is_sure:
             draft.doubt(f"{quoted(tensor)} is taken to be {wanted}")
+        if not is_integer(own) and own != "bool":
+            if is_integer(wanted):
+                raise Decline(f"{quoted(node)} is a float, and {quoted(tensor)} holds integers")
+            wanted = self._float_like(frame, wanted)
         self.cast(frame, node, own, wanted)
 
     def combine(
@@ -203,7 +224,7 @@ class Promotion:
         other = next(operand for operand in operands if operand is not node)
         value, dtype = frame.value(other), self.dtypes[node]
         if getattr(value, "kind", "") == "str":
-            return self._shown(frame, node)
+            return self.shown(frame, node)
         if isinstance(parent, ast.Compare):
             conditions.require_comparable(self, frame, node, parent)
             for operand in operands:
@@ -245,7 +266,7 @@ class Promotion:
                 if len(targets) == len(values):
                     return self._stored(frame, targets[values.index(node)], parent, dtype)
             case ast.BinOp(op=ast.Mod()), _:
-                return self._shown(frame, node)
+                return self.shown(frame, node)
         if is_integer(dtype) and not isinstance(parent, ast.Return | ast.Subscript):
             self.cast(frame, node, dtype, "int32")
         self.follow(frame, holder, SIZES)
@@ -284,7 +305,7 @@ class Promotion:
         if name == "tf.print":
             return
         if name in ("print", "str", "str.format") or printer_of(frame, call):
-            return self._shown(frame, node)
+            return self.shown(frame, node)
         if host_ops.is_host_call(name):
             return self.convert(frame, call, name)
         if name == "abs":
@@ -306,7 +327,7 @@ class Promotion:
                         return self.follow_name(callee, parameter.arg, parameter, dtype)
         op_arguments.pass_to_library(self, frame, node, call, name)
 
-    def _shown(self, frame: Frame, node: ast.expr) -> None:
+    def shown(self, frame: Frame, node: ast.expr) -> None:
         draft = self.draft.in_module(frame.module)
         call = getattr(draft.syntax.statement_of(node), "value", None)
         if not isinstance(call, ast.Call) or not printer_of(frame, call):

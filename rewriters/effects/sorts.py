@@ -6,6 +6,8 @@ from ...analyzers.library.ops import OPS
 from ...analyzers.model.merging import is_float
 from ...analyzers.model.values import Py, Tensor, Unknown, Value
 
+_KEEP_FLOATS = ("Tensor.numpy", "np.square", "np.abs", "np.sum", "np.maximum", "np.minimum")
+
 
 def is_tensor_like(value: Value, depth: int = 6) -> bool:
     """A tensor, or what a call that we do not follow, such as a model, made of one."""
@@ -19,6 +21,8 @@ def is_surely_float(value: Value, depth: int = 8) -> bool:
         return value.kind == "float"
     if is_float(getattr(value, "dtype", None)) or getattr(value.node, "arg", "") == "y_pred":
         return True
+    if value.call and value.call.name in _KEEP_FLOATS and value.inputs and depth:
+        return is_surely_float(value.inputs[0], depth - 1)
     rule = OPS.get(value.op)
     operands = value.inputs[: 2 if rule and rule.dtype == "common" else 1]
     keeps_dtype = rule is not None and rule.dtype in ("first", "common") and depth > 0

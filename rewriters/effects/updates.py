@@ -6,10 +6,10 @@ import ast
 
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import UNSURE, Tensor, Value
-from ..names import own_nodes
+from ..names import local_names, names_read, own_nodes
 from ..planning import Decline
 from ..precedence import level_needed
-from .draft import Draft, quoted
+from .draft import Draft, last_name, quoted
 from .sorts import is_surely_integer
 
 Assignment = ast.Assign | ast.AugAssign | ast.AnnAssign
@@ -110,9 +110,16 @@ def is_kept(draft: Draft, node: ast.AST) -> bool:
     return isinstance(parent, holders)
 
 
+def is_remade(value: ast.expr, first: ast.AST | None, scope: ast.AST) -> bool:
+    """Whether `value` is made as `first` was, by the same function and from no argument."""
+    makers = [last_name(getattr(node, "func", ast.Pass())) for node in (value, first)]
+    is_fixed = not set(names_read(value)) & (local_names(scope) - {"self"})
+    return is_fixed and bool(makers[0]) and (makers[0] == makers[1] or makers[0].endswith("_like"))
+
+
 def shapes_differ(variable: Value | None, value: Value) -> bool:
     old, new = getattr(variable, "shape", None), getattr(value, "shape", None)
-    if value.op == "concat" and variable in value.history() and new != old:
+    if value.op == "concat" and variable and variable in value.history() and new != old:
         return True
     if old is None or new is None:
         return old == () and getattr(value, "batched", False)

@@ -48,8 +48,12 @@ def _unpacked(promotion: Promotion, frame: Frame, shape: ast.expr, size: Value) 
             name = names[axis]
             if isinstance(name, ast.Name) and not _is_read(frame, "_"):
                 dynamic = _dynamic_shape(draft, frame, shape)
-                draft.fix.insert_before(statement, f"{name.id} = {dynamic}[{axis}]")
-                draft.put(name, "_")
+                line = f"{name.id} = {dynamic}[{axis}]"
+                if all(other is name or ast.unparse(other) == "_" for other in names):
+                    draft.put(statement, line)
+                else:
+                    draft.fix.insert_before(statement, line)
+                    draft.put(name, "_")
                 return promotion.follow_name(frame, name.id, statement, "int32")
     raise Decline("the size is not bound to a name of its own")
 

@@ -7,13 +7,16 @@ import builtins
 from collections.abc import Sequence
 
 from ...analyzers.findings import Fix
+from ...analyzers.model.expressions import evaluate
 from ...analyzers.rules.base import Fault
 from ..choices.checks import assertion, only_raises
 from ..choices.site import Site
 from ..effects.draft import Draft, last_name
 from ..effects.messages import Message
 from ..effects.places import modules_with
+from ..effects.promotion import Promotion
 from ..planning import Decline, fixer
+from .host_call import drop_numpy_calls
 
 
 @fixer("CTL201")
@@ -56,7 +59,12 @@ def _check(
         raise Decline("XLA silently leaves out TensorFlow's assertions")
     _require_uncaught(fault, error)
     site = Site(fault)
-    text = Message(Draft(site.fix), fault.frame)
+    promotion = Promotion(fault, Draft(site.fix))
+    text = Message(promotion.draft, fault.frame)
+    if message is not None:
+        if message not in fault.frame.values:  # Python computes it only when the check fails.
+            evaluate(fault.frame, message)
+        drop_numpy_calls(promotion, fault.frame, message)
     source = ast.unparse(statement.test) if isinstance(statement, ast.Assert) else error
     parts, _ = text.arguments(text.pieces(message) if message else [source])
     check = assertion(site, statement.test, None, holds).rpartition(', ["')[0]

@@ -11,7 +11,7 @@ from ..effects.draft import Draft
 from ..effects.messages import Message, print_in_graph, printer_of
 from ..effects.promotion import Promotion
 from ..planning import Decline, fixer
-from .host_call import convert_host_calls_in
+from .host_call import drop_numpy_calls
 
 
 @fixer("CTL301")
@@ -23,5 +23,5 @@ def print_with_tensorflow(fault: Fault) -> Fix:
         raise Decline("the text is not printed on the spot, and Python would need it as a string")
     promotion = Promotion(fault, draft)
     print_in_graph(Message(draft, frame, promotion.dtypes.__contains__), call)
-    convert_host_calls_in(promotion, frame, call)
+    drop_numpy_calls(promotion, frame, call)
     return draft.finish("Use `tf.print`")

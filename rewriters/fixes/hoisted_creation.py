@@ -27,12 +27,17 @@ def create_once(fault: Fault) -> Fix:
     _require_one_use(fault)
     if isinstance(getattr(draft.syntax.parent(node), "targets", [None])[0], ast.Attribute):
         raise Decline("it is stored on an object, whose other uses of it cannot be seen")
-    on_self = hoist(draft, frame, node, "weight" if name == "add_weight" else snake_case(name))
+    use = hoist(draft, frame, node, "weight" if name == "add_weight" else snake_case(name))
+    on_self = "." in use
+    if getattr(fault.event, "name", "").startswith("keras.metrics."):
+        statement = draft.syntax.statement_of(node)
+        draft.fix.insert_before(statement, f"{use}.reset_state()")
+        draft.doubt("the metric is reset on each call, as a new one was; you may want it to last")
     check_devices(draft, frame)
     draft.declare("created-once")
     if on_self or not _has_no_state(fault):
-        kept = "its state now lasts from call to call"
-        draft.doubt(f"{quoted(node.func)} is made once, so {kept}" + ", and is saved" * on_self)
+        saved = ", and join the object's checkpoints" * on_self
+        draft.doubt(f"the Variables of {quoted(node.func)} now last from call to call{saved}")
     return draft.finish("Create it once, outside the trace")
 
 

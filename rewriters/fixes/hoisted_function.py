@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import dropwhile
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import TracedCall
@@ -22,14 +23,17 @@ def wrap_once(fault: Fault) -> Fix:
     frame, node, loop = fault.frame, fault.node, fault.details
     draft = Draft(FixBuilder(frame.module))
     function = underlying_function(event.function)
-    assert function is not None
     _require_nothing_goes_stale(event, loop)
-    wish = "traced_" + function.name.strip("_").replace("lambda", "function")
+    if function is None:
+        draft.doubt("it must not read Python values that change from pass to pass")
+    wrapped = event.function.creation.arg_node(0, "func")
+    label = function.name if function else last_name(wrapped or node)
+    wish = "traced_" + (label.strip("_").replace("lambda", "") or "function")
     if loop.frame is not frame:
-        if not isinstance(node, ast.Call) or function.closure is frame.scope:
+        if not isinstance(node, ast.Call) or (function and function.closure is frame.scope):
             raise Decline("it closes over one call's values, which must become its arguments")
         is_bound = isinstance(event.function.target, Partial)
-        if hoist(draft, frame, node, f"_{wish}" if is_bound else wish):
+        if "." in hoist(draft, frame, node, f"_{wish}" if is_bound else wish):
             draft.doubt(
                 "the object now holds a `tf.function`, which `pickle` and `copy` may refuse"
             )
@@ -38,16 +42,29 @@ def wrap_once(fault: Fault) -> Fix:
     is_whole = isinstance(statement, ast.FunctionDef) or getattr(statement, "value", None) is node
     is_whole &= isinstance(statement, ast.FunctionDef | ast.Assign)
     moved = statement if is_whole else node
-    _require_invariant(moved, function.syntax, loop.node)
+    _require_invariant(moved, function.syntax if function else moved, loop.node)
     anchor = draft.syntax.statement_of(loop.node)
     if is_whole:
-        draft.fix.insert_before(anchor, draft.fix.text(statement))
-        draft.fix.delete(statement)
+        _move_before(draft.fix, statement, anchor)
     elif isinstance(node, ast.expr):
         name = draft.fix.fresh_name(wish, node)
         draft.fix.insert_before(anchor, f"{name} = {draft.fix.text(node)}")
         draft.fix.replace(node, name)
     return draft.finish("Make the `tf.function` before the loop")
+
+
+def _move_before(fix: FixBuilder, statement: ast.stmt, loop: ast.stmt) -> None:
+    """The loop is rewritten as a whole, so that comments go along with the statement."""
+    lines = fix.text(loop).split("\n")
+    end = (statement.end_lineno or 0) - loop.lineno + 1
+    start = first = end - len(fix.text(statement).split("\n"))
+    while lines[start - 1].lstrip().startswith("#"):
+        start -= 1
+    if len(fix.syntax.block_of(statement)) == 1 or not lines[first].startswith((" ", "\t")):
+        raise Decline("it does not stand on a line of its own in the loop")
+    moved = [*(line.strip() for line in lines[start:first]), fix.text(statement)]
+    rest = [*lines[:start], *dropwhile(lambda line: not line.strip(), lines[end:])]
+    fix.replace_statements(loop, "\n".join([*moved, *rest]))
 
 
 def _require_invariant(moved: ast.AST, function: ast.AST, loop: ast.AST) -> None:

@@ -33,18 +33,21 @@ def stay_in_the_graph(fault: Fault) -> Fix:
         _drop_method(promotion, frame, node)
     statement = getattr(draft.syntax.statement_of(node), "value", node)
     if printer_of(frame, statement):
-        convert_host_calls_in(promotion, frame, statement)
+        drop_numpy_calls(promotion, frame, statement)
     elif _may_detach(call):
         draft.doubt(f"gradients now flow through {quoted(node)}; `tf.stop_gradient` cuts them")
     return draft.finish("Use TensorFlow's own op" if call.args else "Keep the tensor")
 
 
-def convert_host_calls_in(promotion: Promotion, frame: Frame, printing: ast.AST) -> None:
-    """A `print` is rewritten as a whole, so each `.numpy()` in it goes at once."""
-    for node in ast.walk(printing):
+def drop_numpy_calls(promotion: Promotion, frame: Frame, message: ast.AST) -> None:
+    """A message is rewritten as a whole, so each `.numpy()` in it goes at once."""
+    for node in ast.walk(message):
         match node:
             case ast.Call(func=ast.Attribute(value=owner, attr="numpy"), args=[]):
-                if is_tensor_like(frame.value(owner)):
+                is_shown = not isinstance(promotion.draft.syntax.parent(node), ast.Attribute)
+                if is_tensor_like(frame.value(owner)) and is_shown:
+                    promotion.draft.put(node, promotion.draft.operand(owner))
+                elif is_tensor_like(frame.value(owner)):
                     _drop_method(promotion, frame, node)
 
 

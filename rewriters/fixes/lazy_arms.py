@@ -6,13 +6,13 @@ import ast
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Call
+from ...analyzers.model.queries import staged_branch
 from ...analyzers.model.values import Py, Tensor, Value, is_variable, underlying_function
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..effects.draft import Draft, quoted
 from ..effects.sorts import is_scalar
-from ..liveness import is_live_after
-from ..names import body_of, names_read, occurrences
+from ..names import body_of, local_names, names_read, occurrences
 from ..planning import Decline, fixer
 from ..reaching import stores_of
 from ..syntax import Function
@@ -23,14 +23,13 @@ def assign_inside_the_branch(fault: Fault) -> Fix:
     draft, choice = Draft(FixBuilder(fault.frame.module)), fault.node
     if not isinstance(choice, ast.Call):
         raise Decline("the choice is no call of its own")
-    if fault.details is None:
+    if getattr(fault.event, "name", "").endswith(".cond"):
         return _pass_functions(draft, fault, choice)
-    if fault.details is None:
-        raise Decline("only you can tell which of the work belongs inside the branch")
-    for op in fault.details:
+    # Without details, the ops are those that a branch waits for with `tf.control_dependencies`.
+    for op in fault.details or [op for op in fault.event.args[0].parts() if op.op == "assign"]:
         if op.node not in ast.walk(choice):
             _move_to_its_use(draft, fault, op)
-    if isinstance(fault.event, Call):
+    if isinstance(fault.event, Call) and fault.event.op == "where":
         _where_to_cond(draft, fault.event, choice)
     return draft.finish("Assign inside a branch of `tf.cond`", readings=["lazy-arms"])
 
@@ -43,31 +42,36 @@ def _pass_functions(draft: Draft, fault: Fault, choice: ast.Call) -> Fix:
             continue
         if arm is None or not isinstance(value, Tensor | Py):
             raise Decline("one branch may or may not be a function")
-        if value.op == "assign" and value.node not in ast.walk(choice):
+        if value.op == "assign" and value.node not in [*ast.walk(choice)]:
             _move_to_its_use(draft, fault, value)
         draft.wrap(arm, lambda text: f"lambda: {text}")
     return draft.finish("Pass each branch as a function", readings=["lazy-arms"])
 
 
 def _move_to_its_use(draft: Draft, fault: Fault, op: Value) -> None:
-    frame, made = fault.frame, op.node
-    statement = draft.syntax.parent(made) if made and op.frame is frame else None
+    branch = staged_branch(fault.event) if fault.details is None else None
+    is_in_branch = branch is not None and fault.frame is not op.frame
+    frame, call = (
+        (branch.frame, branch.node) if branch and is_in_branch else (fault.frame, fault.node)
+    )
+    is_here = op.frame is frame and frame.module is fault.frame.module
+    statement = draft.syntax.parent(op.node) if op.node and is_here else None
     match statement:
         case ast.Assign(targets=[ast.Name() as target]):
             uses = [n for n in occurrences(target.id, body_of(frame.syntax)) if n is not target]
         case _:
             raise Decline("the assign op is not made in this function, under a name of its own")
-    choice = draft.syntax.statement_of(fault.node)
+    choice = draft.syntax.statement_of(call)
     if len(uses) != 1 or not isinstance(uses[0].ctx, ast.Load):
         raise Decline(f"`{target.id}` has other uses too")
-    if not is_live_after(draft.syntax, target.id, statement) or choice.lineno < statement.lineno:
+    if choice.lineno < statement.lineno:
         raise Decline(f"`{target.id}` is not made before the choice")
     if choice not in draft.syntax.block_of(statement):
         raise Decline(f"`{target.id}` is made in another block than the choice")
-    branch = next((n for n in draft.syntax.ancestors(uses[0]) if isinstance(n, Function)), None)
+    function = next((n for n in draft.syntax.ancestors(uses[0]) if isinstance(n, Function)), None)
     for name in names_read(statement.value):
         rows = [getattr(store, "lineno", 0) for store in stores_of(name, body_of(frame.syntax))]
-        is_hidden = branch not in (None, frame.syntax) and stores_of(name, body_of(branch))
+        is_hidden = function and function is not frame.syntax and name in local_names(function)
         if is_hidden or any(statement.lineno <= row < choice.lineno for row in rows):
             raise Decline(f"`{name}` changes between the assign op and the choice")
     draft.put(uses[0], draft.fix.text(statement.value))

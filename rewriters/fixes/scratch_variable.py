@@ -20,6 +20,7 @@ from ..precedence import SUM
 from .hoisted_creation import create_once
 
 _SIGNS = {"assign": "", "assign_add": "+", "assign_sub": "-"}
+_DERIVATIVES = ("gradient", "jacobian", "batch_jacobian")
 _SCATTERS = {"scatter_nd_update": "update", "scatter_nd_add": "add", "scatter_nd_sub": "sub"}
 
 
@@ -59,19 +60,21 @@ def _update_of(draft: Draft, mention: ast.Name) -> ast.Call | None:
 def _is_scratch(draft: Draft, call: Call, mentions: list[ast.Name]) -> bool:
     """Otherwise it looks like a weight, or like state that is to last from call to call."""
     initial = call.arg(0, "initial_value")
-    if initial is None or any(_is_trained(draft, call.frame, mention) for mention in mentions):
+    takers = {_taker(draft, mention) for mention in mentions}
+    if initial is None or takers & {"apply", "apply_gradients", "minimize"}:
         return False
     updates = [update for mention in mentions if (update := _update_of(draft, mention))]
     history = list(initial.history())
     is_from_input = any(isinstance(v, Tensor) and not v.call and not v.inputs for v in history)
     is_from_input |= any(v.op in ("argument", "parameter") for v in history)
+    if takers & set(_DERIVATIVES):
+        return is_from_input and not updates
     if not updates:
         is_random = any(v.op in ("normal", "uniform", "truncated_normal") for v in history)
         is_fixed = constant(call.arg(1, "trainable")) is False
         is_layer = getattr(call.frame.syntax, "name", "") in ("call", "__call__")
-        if not is_fixed and not is_random and not is_layer and not is_from_input:
-            return not any(v.op in ("zeros", "ones") for v in history)
-        return not is_random and (is_fixed or not is_layer)
+        is_blank = not is_from_input and any(v.op in ("zeros", "ones") for v in history)
+        return not is_random and (is_fixed or not (is_layer or is_blank))
     around = set(draft.syntax.ancestors(call.node))
     for update in updates:
         outers = (outer for outer in draft.syntax.ancestors(update) if outer not in around)
@@ -81,14 +84,30 @@ def _is_scratch(draft: Draft, call: Call, mentions: list[ast.Name]) -> bool:
     return is_from_input or any(getattr(u.func, "attr", "") in _SCATTERS for u in updates)
 
 
-def _is_trained(draft: Draft, frame: Frame, mention: ast.Name) -> bool:
+def _taker(draft: Draft, mention: ast.Name) -> str:
+    """The method that is given the Variable itself, perhaps in a list or a `zip`."""
     for outer in draft.syntax.ancestors(mention):
-        if isinstance(outer, ast.Call):
-            method = getattr(outer.func, "attr", "")
-            return any(word in method for word in ("gradient", "jacobian", "apply", "minimize"))
+        if isinstance(outer, ast.Call) and isinstance(outer.func, ast.Attribute):
+            return outer.func.attr
         if isinstance(outer, ast.BinOp | ast.stmt):
             break
-    return False
+    return ""
+
+
+def _watch(draft: Draft, frame: Frame, creation: ast.Call, name: str) -> None:
+    """A tape follows a Variable by itself, and a tensor only when it is told to."""
+    statement = draft.syntax.statement_of(creation)
+    for block in ast.walk(frame.syntax):
+        for item in block.items if isinstance(block, ast.With) else ():
+            if getattr(frame.value(item.context_expr), "name", "") == "tf.GradientTape":
+                assert isinstance(block, ast.With)
+                if item.optional_vars is None:
+                    raise Decline("a tape has no name by which to tell it to watch the tensor")
+                line = f"{draft.fix.text(item.optional_vars)}.watch({name})"
+                if block in draft.syntax.ancestors(statement):
+                    draft.fix.insert_after(statement, line)
+                elif block.lineno > statement.lineno:
+                    draft.fix.insert_before(block.body[0], line)
 
 
 def _use_a_tensor(draft: Draft, call: Call, node: ast.Call, mentions: list[ast.Name]) -> None:
@@ -110,6 +129,9 @@ def _use_a_tensor(draft: Draft, call: Call, node: ast.Call, mentions: list[ast.N
         draft.put(node, f"{op}({', '.join(given)})")
     if is_tensor_like(value):
         draft.declare("restored-gradient")
+    is_watched = any(_taker(draft, mention) == "watch" for mention in mentions)
+    if not is_watched and any(_taker(draft, mention) in _DERIVATIVES for mention in mentions):
+        _watch(draft, frame, node, mentions[0].id)
     is_updated = any(_update_of(draft, mention) for mention in mentions)
     for mention in mentions:
         if update := _update_of(draft, mention):
@@ -128,7 +150,8 @@ def _read(draft: Draft, frame: Frame, mention: ast.Name, is_updated: bool) -> No
             raise Decline(f"a tensor has no `{attribute}`")
         case ast.Assign() if is_updated:
             raise Decline(f"`{mention.id}` has another name too, which would not see its updates")
-        case ast.Call() if (name := callee_name(frame, parent)) or True:
+        case ast.Call():
+            name = callee_name(frame, parent)
             if ".assign" in name or ("scatter" in name and "tensor_scatter" not in name):
                 raise Decline(f"`{name}` needs a Variable")
             for callee in frame.run.entered:
@@ -144,7 +167,7 @@ def _rebind(draft: Draft, frame: Frame, mention: ast.Name, update: ast.Call) -> 
     method, owner = update.func.attr, update.func.value
     if draft.syntax.scope_of(update) is not frame.syntax:
         raise Decline(f"an inner function assigns to `{name}`, which must be passed in and out")
-    rebinds = isinstance(statement, ast.Assign) and ast.unparse(statement.targets) == name
+    rebinds = isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == name
     is_returned = isinstance(statement, ast.Return)
     if not (isinstance(statement, ast.Expr) or rebinds or is_returned) or update.keywords:
         raise Decline(f"the result of {quoted(update.func)} is used")

@@ -21,6 +21,7 @@ from ..effects.updates import (
     assign_instead,
     assignment_to,
     is_kept,
+    is_remade,
     shapes_differ,
     step_of,
 )
@@ -33,9 +34,11 @@ _TRACED_BY_KERAS = ("call", "train_step", "test_step", "predict_step", "update_s
 
 @fixer("CTL302", "CTL305", "CTL306")
 def keep_in_a_variable(fault: Fault) -> Fix | None:
-    event: Write | TracedRead = fault.event
+    event = fault.event
     if fault.details == "cache":
         return None
+    if not isinstance(event, Write | TracedRead):
+        raise Decline("the traced function must return the tensor, which changes its callers")
     if event.mode.session or event.mode.v1_behavior:
         raise Decline("in a TF1 graph an assign op runs only if something depends on it")
     state = _State(fault, event)
@@ -118,7 +121,12 @@ class _State:
         is_evident = isinstance(self.first, Tensor) or self.dtype == "bool"
         is_evident |= self.dtype == "float32" and is_float
         options = "trainable=False" + f", dtype={draft.tf(self.dtype, initial)}" * (not is_evident)
-        draft.wrap(initial, lambda text: f"{draft.tf('Variable', initial)}({text}, {options})")
+        variable = draft.tf("Variable", initial)
+        if anchor := self.place.declare_before:
+            made = f"{variable}({draft.text(initial)}, {options})"
+            draft.fix.insert_before(anchor, f"self.{self.event.key} = {made}")
+        else:
+            draft.wrap(initial, lambda text: f"{variable}({text}, {options})")
         if any(r.kind == "trace" for r in enclosing(getattr(self.event.owner, "born", None))):
             raise Decline("its owner is made inside a trace, where no Variable can be made")
 
@@ -158,7 +166,17 @@ class _State:
             draft.put(value, zeros + f" + {draft.fix.text(value)}" * bool(value.value))
         if not self.is_tensor and frame is not None and is_tensor_like(frame.value(value)):
             raise Decline(f"line {statement.lineno} stores a tensor in it")
+        if frame is None and not step and not isinstance(value, ast.Constant):
+            self._check_outside_value(draft, Mention(mention.module, value))
         assign_instead(draft, target, same_shape=is_number)
+
+    def _check_outside_value(self, draft: Draft, given: Mention) -> None:
+        """Python took any object, and a Variable takes only its own dtype and shape."""
+        if isinstance(self.first, Tensor):
+            if not is_remade(given.node, self.place.initial.node, given.scope):
+                draft.doubt(f"{quoted(given.node)} must have the first value's dtype and shape")
+        elif not all(isinstance(value, Py) for value in self._numbers_in(given)):
+            draft.wrap(given.node, lambda text: f"{self.kind}({text})")
 
     def rewrite_read(self, mention: Mention) -> None:
         draft, node = self.draft.in_module(mention.module), mention.node
@@ -187,7 +205,7 @@ class _State:
     def _check_shape(self, value: Value) -> None:
         first = self.first if isinstance(self.first, Tensor) else Tensor(None, (), False)
         previous = getattr(self.event, "previous", None)
-        grows = value.op == "concat" and previous in value.history()
+        grows = value.op == "concat" and any(part is previous for part in value.history())
         if grows or shapes_differ(first, value):
             raise Decline("its shape changes from one value to the next")
         if first.shape == () and not is_scalar(value, previous):

@@ -16,6 +16,7 @@ from ..effects.updates import (
     assign_instead,
     assignment_to,
     is_kept,
+    is_remade,
     shapes_differ,
     step_of,
 )
@@ -46,7 +47,7 @@ def assign_to_the_variable(fault: Fault) -> Fix:
         assign_instead(draft, target, same_shape=same_shape)
     _keep_earlier_values(draft, write, statement)
     _assign_in_other_methods(draft, write, statement)
-    return draft.finish("Use `assign`", readings=["variable-update"] * fault.raises)
+    return draft.finish("Use `assign`", readings=["variable-update"] if fault.raises else [])
 
 
 def _fits(frame: Frame, variable: Value | None, step: Value) -> bool:
@@ -110,3 +111,10 @@ def _assign_in_other_methods(draft: Draft, write: Write, statement: ast.stmt) ->
                     draft.doubt(f"line {other.lineno} still replaces {quoted(node)}")
                 elif method is not write.frame.syntax or other.lineno > statement.lineno:
                     assign_instead(draft, node, same_shape=False)
+                    variable = write.previous
+                    first = variable.call.arg_node(0) if variable and variable.call else None
+                    is_number = (
+                        isinstance(value, ast.Constant) and getattr(variable, "shape", None) == ()
+                    )
+                    if not (is_number or step_of(node, other) or is_remade(value, first, method)):
+                        draft.doubt(f"{quoted(value)} must have the Variable's dtype and shape")
