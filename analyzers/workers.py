@@ -37,6 +37,7 @@ class _Worker:
             return [(number, path, self._analyse(number, path)) for number, path in tasks]
         finally:
             sys.setrecursionlimit(limit)
+            gc.unfreeze()
             if collecting:
                 gc.enable()
 
@@ -44,6 +45,9 @@ class _Worker:
         if self.workspace is None or self.workspace.project is not self.projects[number]:
             self.workspace = Workspace(self.projects[number], self.overlay)
         with self.workspace.visiting(path):
+            # A tree has no cycles, so the collector need never look at it.
+            self.workspace.module(path)
+            gc.freeze()
             result = analyse_file(self.workspace, path, self.planner)
         gc.collect(0)
         return result

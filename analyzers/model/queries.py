@@ -129,17 +129,21 @@ def may_be_for_other_setups(event: Event) -> bool:
     """
     for region in regions_in_graph(event) or event.regions():
         if region.test is not None and not region.staged and constant(region.subject) is None:
-            if any(_asks_about_setup(part, region.frame) for part in ast.walk(region.test)):
+            is_query = event.mode.traced and _is_bare_query(region.test)
+            if is_query or any(map(_asks_about_setup, ast.walk(region.test))):
                 return True
     return False
 
 
-def _asks_about_setup(node: ast.AST, frame: Frame) -> bool:
+def _asks_about_setup(node: ast.AST) -> bool:
     name = (getattr(node, "id", None) or getattr(node, "attr", "")).lower()
-    if any(word in name for word in _SETUP_WORDS):
-        return True
-    is_query = isinstance(node, ast.Call) and not node.args and not node.keywords
-    return is_query and frame.mode.traced and isinstance(frame.value(node), Unknown)
+    return any(word in name for word in _SETUP_WORDS)
+
+
+def _is_bare_query(test: ast.expr) -> bool:
+    """Such as `self._use_graph_path()`: it has no data to go by."""
+    call = test.operand if isinstance(test, ast.UnaryOp) else test
+    return isinstance(call, ast.Call) and not call.args and not call.keywords
 
 
 def may_suit_other_callers(event: Event, value: Value) -> bool:

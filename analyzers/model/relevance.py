@@ -12,10 +12,11 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from .modules import Module
 from .names import global_scope, imported, run_import
 from .state import Frame, Run, Scope
-from .syntax import DEFINITIONS, is_docstring, statements_in, targets_of
-from .values import Class, External, Function, Package, Py, Unknown, Value
+from .syntax import DEFINITIONS, is_docstring, names_in, statements_in, targets_of
+from .values import UNKNOWN, Class, External, Function, Package, Py, Unknown, Value
 from .words import (
     CONTROL_FLOW,
     KERAS_METHODS,
@@ -64,21 +65,39 @@ class Relevance:
         return (*_ALWAYS, *self._own_words())
 
     def _imports(self) -> dict[str, Value]:
-        """What each imported name is, or the module that it is taken from, which saves parsing it."""
-        probe = Frame(self.run, Scope(global_scope(self.run, self.module), None, self.module))
-        found = probe.scope.slots
-        with self.run.out_of_order():
-            for statement in self._import_statements():
-                source = None
-                if isinstance(statement, ast.ImportFrom):
-                    source = imported(probe, statement.module, statement.level)
-                if statement.names[0].name == "*":
-                    found[""] = source or Unknown()  # Every text has the empty word.
-                elif isinstance(source, Package) and self._plain_file(source):
-                    found.update((alias.asname or alias.name, source) for alias in statement.names)
-                else:
-                    run_import(probe, statement)
+        """Each imported name that the code may use, as the module that defines it where that is plain."""
+        module, found = self.module, dict[str, Value]()
+        used = names_in(module.tree) if module.path.endswith("__init__.py") else None
+        for statement in self._import_statements():
+            for alias in statement.names:
+                name = alias.asname or alias.name.partition(".")[0]
+                if name == "*":
+                    found[""] = Package("")  # Every text has the empty word.
+                elif used is None or name in used:
+                    found[name] = self._definer(module, statement, name)
         return found
+
+    def _definer(
+        self, module: Module, statement: ast.Import | ast.ImportFrom, name: str, hops: int = 4
+    ) -> Value:
+        """Follows re-exports, and stops short of parsing the file at their end."""
+        run = self.run
+        probe = Frame(run, Scope(global_scope(run, module), None, module))
+        if isinstance(statement, ast.ImportFrom):
+            source = imported(probe, statement.module, statement.level)
+            path = run.workspace.file_of(source.stem) if isinstance(source, Package) else None
+            if path is not None and not path.endswith("__init__.py"):
+                return source
+            package = run.workspace.module(path) if path and hops else None
+            if isinstance(package, Module):
+                run.files_read.add(package.path)
+                original = next(a.name for a in statement.names if (a.asname or a.name) == name)
+                binding = package.bindings(package.tree).get(original, [None])[-1]
+                if isinstance(binding, ast.ImportFrom):
+                    return self._definer(package, binding, original, hops - 1)
+        with run.out_of_order():
+            run_import(probe, statement, only=name)
+        return probe.scope.slots.get(name, UNKNOWN)
 
     def _import_statements(self) -> Iterator[ast.Import | ast.ImportFrom]:
         text = self.module.source.text

@@ -62,7 +62,10 @@ def _check(write: Write) -> Fault | None:
         or write.value.op == "assign"
     ):
         return None
-    if not any(part is variable or part.op in _FROM_CALLER for part in write.value.history()):
+    if not any(
+        part is variable or (isinstance(part, Tensor) and part.op in _FROM_CALLER)
+        for part in write.value.history()
+    ):
         return None  # Weight normalisation derives a kernel from other weights on purpose.
     message = f"This replaces the Variable `{name}` with a tensor, and does not update it."
     return RULE.fault(write, message, raises=False, cause=write.cause)
