@@ -1,0 +1,69 @@
+import pytest
+from support.effects import caution, declined, fixed, traced, works
+from support.fixes import fully_fixed
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("return np.median(tf.abs(x))", "no TensorFlow op"),
+        ("return np.std(tf.abs(x), ddof=1)", "argument that TensorFlow's op lacks"),
+        ("return math.log(tf.abs(x), 2)", "argument that TensorFlow's op lacks"),
+        ("return tf.abs(x).numpy().tolist()", "no method `tolist`"),
+        ("return ['a', 'b'][tf.argmax(x).numpy()]", "may be no tensor"),
+    ],
+)
+def test_declines(line, reason):
+    declined(traced(line), reason)
+
+
+def test_the_mean_of_integers_would_be_rounded():
+    assert "must hold floats" in caution(traced("return np.mean(tf.abs(x))"))
+
+
+def test_a_copy_under_a_tape_may_be_meant_to_stop_the_gradient():
+    lines = ["with tf.GradientTape():", "    return x - tf.abs(x).numpy()"]
+    assert "stop_gradient" in caution(traced(*lines))
+
+
+def test_the_length_of_a_shape_stays_a_python_value():
+    lines = ["if len(tf.shape(x)) == 3:", "    x = x[..., None]", "return x"]
+    assert "if len(x.shape) == 3:" in fixed(traced(*lines, options="(autograph=False)"))
+
+
+def test_code_on_keras_ops_stays_there():
+    source = """
+        import numpy as np
+        from keras import layers, ops
+
+        class Root(layers.Layer):
+            def call(self, x):
+                return np.sqrt(ops.abs(x))
+    """
+    assert "return ops.sqrt(ops.abs(x))" in fully_fixed(source)["program.py"]
+
+
+def test_the_ops_give_what_numpy_gives():
+    calls = """np.sqrt(np.mean(np.square(x - 0.5))); np.mean(x > 0); np.sum(x > 0); np.argmax(x)
+        np.maximum(0, x); np.clip(x, 0, 1) / np.linalg.norm(x); np.where(x > 1, 0, x)
+        np.concatenate([x, x]); np.cumsum(x); np.max(x, axis=1, keepdims=True); np.std(x)
+        math.floor(x[0, 1]); math.exp(x[0, 0]) * x; np.power(2, x); np.any(x)"""
+    calls = [call.strip() for call in calls.replace("\n", ";").split(";")]
+    source = traced("x = 1.0 * tf.identity(x)", "return [", *(f"{c}," for c in calls), "]")
+    check = f"""
+        import math
+        x = np.float64([[1, -2.5], [3, 4]])
+        for call, result in zip({calls}, program.f(tf.constant(x)), strict=True):
+            assert np.shape(result) == np.shape(eval(call)), call
+            close(result, eval(call))
+    """
+    works(source, check)
+
+
+def test_a_branch_on_the_number_becomes_a_cond_where_autograph_is_off():
+    lines = ["peak = float(tf.reduce_max(x))", "if peak > 1:", "    x = x / peak", "return x"]
+    check = """
+        close(program.f(tf.constant([1.0, 4.0], tf.float64)), [0.25, 1])
+        close(program.f(tf.constant([0.5, 0.25], tf.float64)), [0.5, 0.25])
+    """
+    assert "tf.cond" in works(traced(*lines, options="(autograph=False)"), check)

@@ -1,0 +1,48 @@
+import pytest
+from support.effects import caution, declined, traced, works
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        (["v = tf.Variable(x)", "v[1:].assign(0 * x[1:])"], "slice"),
+        (["v = tf.Variable(x)", "w = v", "v.assign(2 * x)", "return w"], "another name"),
+        (["v = tf.Variable(x)", "tf.cond(x > 0, lambda: v.assign(x), lambda: x)"], "inner"),
+    ],
+)
+def test_declines(lines, reason):
+    declined(traced(*lines), reason)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["w = tf.Variable(tf.random.normal([2]))", "return x * w"],
+        ["total = tf.Variable(0.0)", "return total.assign_add(x)"],
+    ],
+)
+def test_what_looks_like_a_weight_or_a_running_total_is_a_guess(lines):
+    assert "last from call to call" in caution(traced(*lines))
+
+
+def test_scratch_values_start_afresh_on_each_call():
+    source = traced(
+        "doubled = tf.Variable(tf.zeros([3]))",
+        "for i in range(3):",
+        "    doubled[i].assign(2 * x[i])",
+        "count = tf.Variable(0)",
+        "for value in x:",
+        "    if value > 0:",
+        "        count.assign_add(1)",
+        "point = tf.Variable(x)",
+        "with tf.GradientTape() as tape:",
+        "    square = point * point",
+        "return doubled.read_value(), count, tape.gradient(square, point)",
+    )
+    check = """
+        for _ in range(2):
+            doubled, count, slope = program.f(tf.constant([1.0, -1.0, 2.0]))
+            close([doubled, slope], [[2, -2, 4]] * 2)
+            assert count == 2
+    """
+    works(source, check)

@@ -1,0 +1,50 @@
+from support.effects import declined, works
+
+
+def test_a_local_alias_may_want_a_new_tensor():
+    source = "bias = tf.Variable(1.0)\ndef f(x):\n    h = bias\n    h += x\n    return h"
+    declined(source, "may be meant to hold a new tensor")
+
+
+def test_a_variable_cannot_grow():
+    source = """
+        seen = tf.Variable([1.0])
+
+        @tf.function
+        def add():
+            global seen
+            seen = tf.concat([seen, tf.ones(2)], 0)
+    """
+    declined(source, "another shape")
+
+
+def test_updates_last_broadcast_and_leave_old_values_alone():
+    source = """
+        class Drift(tf.Module):
+            def __init__(self):
+                self.v = tf.Variable(tf.zeros(2))
+
+            def reset(self):
+                self.v = tf.zeros(2)
+
+            @tf.function
+            def step(self):
+                old = self.v
+                self.v = self.v + 1.0
+                return self.v - old
+
+        def descend():
+            weights = [tf.Variable(1.0), tf.Variable([1.0, 2.0])]
+            for weight in weights:
+                weight -= 0.5
+            return weights
+    """
+    check = """
+        drift = program.Drift()
+        close([drift.step(), drift.step(), drift.v], [[1, 1], [1, 1], [2, 2]])
+        drift.reset()
+        drift.step()
+        close(drift.v, [1, 1])
+        close(program.descend()[1], [0.5, 1.5])
+    """
+    works(source, check)
