@@ -23,6 +23,7 @@ from .values import (
     Missing,
     Object,
     Py,
+    Slice,
     StaticShape,
     Tensor,
     Unknown,
@@ -145,7 +146,9 @@ def runs_over_dataset(source: Value | None) -> bool:
 
 def _can_be_staged(source: Value) -> bool:
     if isinstance(source, Tensor):
-        return not source.nest or bool(source.premises and source.op in ("parameter", "element"))
+        is_slice = source.op == "index" and isinstance(source.inputs[1], Slice)
+        whole = source.inputs[0] if is_slice else source
+        return not source.nest or bool(source.premises and whole.op in ("parameter", "element"))
     return runs_over_dataset(source)
 
 

@@ -139,6 +139,8 @@ def _has_invariants(loop: Loop | LoopCall) -> bool:
 
 
 def _is_fixed(allowed: Shape | None, axis: int, initial: Value, loop: Loop | LoopCall) -> bool:
+    if allowed is None and initial.op == "expand_dims" and initial.call:
+        return not _has_invariants(loop) and integer(initial.call.arg(1, "axis")) == axis
     if allowed is None:
         # Without a signature, a traced function sees the full shapes of its arguments.
         return not _has_invariants(loop) and bool(initial.premises)
