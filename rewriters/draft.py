@@ -27,6 +27,9 @@ class Draft:
             raise Decline("two of its edits meet in one place")
         self._replaced[node] = new if callable(new) else lambda: new
 
+    def is_replaced(self, node: ast.AST) -> bool:
+        return not self._replaced.keys().isdisjoint([node, *self.fix.syntax.ancestors(node)])
+
     def add(self, node: ast.expr | Function, item: str) -> None:
         """Add a last element to a list or tuple, or a last required parameter to a function."""
         self._added[node].append(item)
@@ -55,7 +58,7 @@ class Draft:
             elif isinstance(node, ast.expr) and self.text(node) != self.fix.text(node):
                 self.fix.replace(node, self.text(node))
         for node, items in self._added.items():
-            if not self._replaced.keys().isdisjoint([node, *self.fix.syntax.ancestors(node)]):
+            if self.is_replaced(node):
                 continue
             if isinstance(node, Function):
                 for item in items:

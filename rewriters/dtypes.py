@@ -37,8 +37,9 @@ from .reaching import given_values, is_full_reduction, is_stable, value_before, 
 from .syntax import Syntax
 
 _KEEP_DTYPE = (
-    "index element carried loop-result parameter argument result reshape ensure_shape expand_dims squeeze "
-    "transpose concat stack unstack split gather boolean_mask norm constant variable assign "
+    "index element carried loop-result parameter argument result reshape ensure_shape "
+    "expand_dims squeeze transpose concat stack unstack split gather boolean_mask norm "
+    "constant variable assign "
     "conv1d conv2d conv3d avg_pool max_pool avg_pool2d max_pool2d embedding_lookup cholesky inv "
     "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn"
 )
@@ -51,7 +52,7 @@ _DTYPE_POSITIONS = {"cast": 1, "constant": 1, "tf.placeholder": 0, "argmax": 2, 
 _COMPUTING_LAYER = re.compile(r"keras\.layers\.(Dense|Conv\w+|\w+Cell|Embedding|\w+Normalization)")
 
 # Sources from best to worst. A Python number adapts to any tensor, so it tells least.
-_WRITTEN, _PARAMETER, _DEFAULT, _TENSOR, _CONVERTED, _NUMBER, _DOUBTFUL = range(7)
+_WRITTEN, _PARAMETER, _DEFAULT, _TENSOR, _CONVERTED, _NUMBER, _DOUBTFUL, _UNLIKELY = range(8)
 
 
 class DTypeText(NamedTuple):
@@ -82,8 +83,11 @@ def dtype_before(
     """
     known = next(filter(None, (dtype_of(v) for v in values if not isinstance(v, Py))), None)
     search = _Search(fix, frame, statement, known, alike or {})
-    rank, text = min(search.sources(values), key=lambda s: s[0], default=(_DOUBTFUL, ""))
-    if rank < _DOUBTFUL:
+    sources = list(search.sources(values))
+    rank, text = min(sources, key=lambda source: source[0], default=(_UNLIKELY, ""))
+    # Even a Python number decides the dtype if nothing else goes into the value.
+    is_alone = rank == _DOUBTFUL and len(search.leaves) == 1
+    if rank < _DOUBTFUL or (is_alone and search.leaves <= search.at_hand.keys()):
         return DTypeText(text, None)
     text = text or search.literal(known if known not in (None, "float") else "float32")
     return DTypeText(text, f"check that the dtype is `{text}`")
@@ -101,6 +105,8 @@ class _Search:
         self.fix, self.frame, self.statement = fix, frame, statement
         self.known, self.alike = known, alike
         self.given = given_values(frame)
+        self.leaves: set[Value] = set()
+        """Where the search ends, but for Python's literals."""
         self.at_hand = values_at_hand(fix, frame, statement)
 
     def literal(self, dtype: str | None) -> str:
@@ -118,9 +124,11 @@ class _Search:
                     yield _WRITTEN, self.literal(dtype_of(value))
                 elif value not in self.given:
                     yield from self._stated(lead)
-            if value in self.given or self.at_hand.get(value, "").count("."):
-                continue  # Other callers, or other instances, may have another dtype.
-            leads = list(_operands(lead))
+            # Other callers, or other instances, may have another dtype.
+            is_foreign = value in self.given or "." in self.at_hand.get(value, "")
+            leads = [] if is_foreign else list(_operands(lead))
+            if not leads and not isinstance(value, Py):
+                self.leaves.add(value)
             if value in self.alike:
                 leads.append(lead._replace(value=self.alike[value], firm=True))
             fresh = [new for new in leads if new not in seen]
@@ -156,7 +164,7 @@ class _Search:
         elif dtype := _default_dtype(value):
             yield _DEFAULT, self.literal(dtype)
         elif isinstance(value, Py) and dtype_of(value) and (lead.firm or value.kind == "float"):
-            yield _NUMBER if lead.firm else _DOUBTFUL + 1, self.literal(dtype_of(value))
+            yield _NUMBER if lead.firm else _UNLIKELY, self.literal(dtype_of(value))
 
     def _can_quote(self, node: ast.expr) -> bool:
         return _can_quote(self.fix.syntax, self.frame, node, self.statement)
@@ -248,7 +256,7 @@ def _operands(lead: _Lead) -> Iterator[_Lead]:
         if isinstance(argument[0], DType):
             yield from (_Lead(tensor) for tensor in argument[0].inputs)
         return
-    operands = [operand for operand in _alike_inputs(value) if operand is not UNKNOWN]
+    operands = _alike_inputs(value)
     rule = OPS.get(value.op)
     if rule and rule.dtype == "float":
         # Dividing integers gives floats.

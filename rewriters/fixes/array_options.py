@@ -72,7 +72,7 @@ def size_in_advance(fault: Fault) -> Fix:
         fix.replace(index, passes.counter + offset)
     elif ast.unparse(index) != passes.counter + offset:
         raise Decline("the index is not the loop's counter")
-    count = bracketed(passes.count, SUM) + offset if offset else passes.count
+    count = bracketed(passes.number, SUM) + offset if offset else passes.number
     fix.replace(_written(creation, 1, "size"), count)
     if creation.arg(2, "dynamic_size"):
         grows = _written(creation, 2, "dynamic_size")

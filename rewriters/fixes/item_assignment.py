@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 
 from ...analyzers.findings import Fix
+from ...analyzers.library.op_calls import SPECIAL
+from ...analyzers.library.ops import OPS
 from ...analyzers.library.shapes import index, shape_of
 from ...analyzers.model.events import Write
 from ...analyzers.model.merging import dtype_of, dtypes_differ
 from ...analyzers.model.ranks import Ranks
-from ...analyzers.model.values import UNSURE, Items, Py, Tensor, is_variable
+from ...analyzers.model.values import UNSURE, Items, Py, Shape, Tensor, Value, is_variable
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..liveness import is_live_after
@@ -21,6 +23,8 @@ from ..precedence import ATOM, PRODUCT
 from ..reaching import own_shape
 from ..syntax import Function
 
+_MASKING = ast.Invert | ast.BitAnd | ast.BitOr
+
 
 @fixer("CTL110")
 def update_the_tensor(fault: Fault) -> Fix:
@@ -30,7 +34,7 @@ def update_the_tensor(fault: Fault) -> Fix:
 class _Update:
     def __init__(self, fault: Fault) -> None:
         write: Write = fault.event
-        self.fault, self.frame, self.tensor = fault, fault.frame, write.owner
+        self.fault, self.frame = fault, fault.frame
         self.fix = fix = FixBuilder(fault.frame.module)
         self.cautions: list[str] = []
         match write.node:
@@ -43,17 +47,25 @@ class _Update:
                 self.text, self.value = f"{fix.text(target)} {sign} {change}", None
             case _:
                 raise Decline("the statement assigns to several things")
-        self.statement, self.target, self.name = write.node, target, fix.text(target.value)
+        self.statement, self.target = write.node, target
         self.parts = target.slice.elts if isinstance(target.slice, ast.Tuple) else [target.slice]
-        if any(isinstance(node, ast.Call) for node in ast.walk(target)) and self.value is None:
-            raise Decline("its index would be computed twice")
+        # `t[i][j]` is `t[i, j]`.
+        while isinstance(target.value, ast.Subscript) and self._picks_row(target.value):
+            target = target.value
+            self.parts = [target.slice, *self.parts]
+        self.name, self.tensor = fix.text(target.value), self.frame.value(target.value)
+        if any(isinstance(getattr(part, "op", None), _MASKING) for part in self.parts):
+            raise Decline("its index may be a mask")
+        calls = (node for node in ast.walk(self.target) if isinstance(node, ast.Call))
+        if any(not _is_repeatable(self.frame.value(call)) for call in calls):
+            raise Decline("its index comes from a call that may give another value each time")
 
     def plan(self) -> Fix:
         fix = self.fix
         if is_variable(self.tensor):
             self._check_variable()
             value = self._fitted(self._part_shape(), self._variable_part_rank())
-            new = f"{fix.text(self.target)}.assign({value})"
+            new = f"{self.name}[{self._index_text()}].assign({value})"
         else:
             self._check_name()
             new = self._rebinding()
@@ -97,6 +109,13 @@ class _Update:
             raise Decline(f"the caller expects `{name}` to change in place")
         if self.fault.presumed:
             self.cautions.append(f"if a caller passes a list as `{name}`, it no longer changes")
+
+    def _picks_row(self, item: ast.Subscript) -> bool:
+        is_tensor = isinstance(self.frame.value(item.value), Tensor)
+        return is_tensor and not isinstance(item.slice, ast.Tuple) and self._is_scalar(item.slice)
+
+    def _index_text(self) -> str:
+        return ", ".join(map(self.fix.text, self.parts))
 
     def _is_basic(self, part: ast.expr) -> bool:
         return isinstance(part, ast.Slice | ast.Constant) or self._is_scalar(part)
@@ -142,7 +161,7 @@ class _Update:
         update = self._fitted(f"{shape}({cells})", None)
         flat = f"{scatter}({reshape}({name}, [-1]), {cells}[..., None], {update})"
         return (
-            f"{cells} = {reshape}({numbered}, {shape}({name}))[{fix.text(self.target.slice)}]\n"
+            f"{cells} = {reshape}({numbered}, {shape}({name}))[{self._index_text()}]\n"
             f"{name} = {reshape}({flat}, {shape}({name}))"
         )
 
@@ -155,8 +174,12 @@ class _Update:
         return Ranks(frame).exact(value) if isinstance(value, Tensor | Py) else None
 
     def _variable_part_rank(self) -> int | None:
-        part = index(getattr(self.tensor, "shape", None), self.frame.value(self.target.slice))
+        part = self._static_part_shape()
         return None if part is None else len(part)
+
+    def _static_part_shape(self) -> Shape | None:
+        owner = self.frame.value(self.target.value)
+        return index(own_shape(self.frame, owner), self.frame.value(self.target.slice))
 
     def _part_shape(self) -> str:
         return f"{self._spell('shape')}({self.fix.text(self.target)})"
@@ -178,13 +201,18 @@ class _Update:
         own = getattr(self.tensor, "dtype", None)
         if isinstance(value, Tensor) and dtypes_differ(own, dtype_of(value)):
             text = f"{self._spell('cast')}({text}, {dtype})"
-        part = index(getattr(self.tensor, "shape", None), self.frame.value(self.target.slice))
+        part = self._static_part_shape()
         is_same = part is not None and part == own_shape(self.frame, value) and UNSURE not in part
         if rank == 0 or (is_same and rank is not None and None not in (part or ())):
             return text
         if not isinstance(value, Tensor) or value.premises:
             text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
         return f"{self._spell('broadcast_to')}({text}, {shape})"
+
+
+def _is_repeatable(value: Value) -> bool:
+    draws = ("uniform", "normal", "truncated_normal", "dropout")
+    return value.op not in draws and (value.op in OPS or value.op in SPECIAL or value.op == "len")
 
 
 def _is_whole(part: ast.expr) -> bool:

@@ -181,7 +181,9 @@ class _Conversion:
         except Decline as decline:
             raise Decline(f"XLA needs the array's size in advance, but {decline}") from None
         offset = f" + {len(self.initial)}" if self.initial else ""
-        return (bracketed(passes.count, SUM) if offset else passes.count) + offset, counter + offset
+        return (
+            bracketed(passes.number, SUM) if offset else passes.number
+        ) + offset, counter + offset
 
     def _add_counter(self, addition: Addition) -> str:
         loop = self.route.region.node

@@ -41,5 +41,5 @@ def bound_the_loop(fault: Fault) -> Fix:
         raise Decline("only you can choose a bound on the number of passes")
     loop = WhileCall(Draft(FixBuilder(fault.frame.module)), call)
     passes = while_passes(loop, loop.statement)
-    loop.fix.add_argument(loop.node, f"maximum_iterations={passes.count}")
+    loop.fix.add_argument(loop.node, f"maximum_iterations={passes.number}")
     return loop.fix.finish("Pass the counter's limit as `maximum_iterations`")

@@ -9,6 +9,7 @@ from ...analyzers.model.events import Unpack
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..draft import Draft
+from ..liveness import is_live_after
 from ..loops.alignment import align, name_clues
 from ..loops.while_call import Display, WhileCall, spare_name
 from ..planning import Decline, fixer
@@ -51,14 +52,14 @@ def _add_targets(fix: FixBuilder, fault: Fault) -> Fix:
     targets, result = fault.node, fault.details
     assert isinstance(targets, Display)
     loop, count = WhileCall(Draft(fix), result.call), len(result.items)
-    if len(targets.elts) > count:
-        raise Decline("there are more names than loop variables")
     variables: list[set[str]] = [set() for _ in range(count)]
     elements = getattr(getattr(result.call.arg(2, "loop_vars"), "node", None), "elts", ())
     for names in [_last_name(element) for element in elements], loop.body.names, loop.cond.names:
         for known, name in zip(variables, names if len(names) == count else (), strict=False):
             known.update(name_clues(name).keys() - {"_", ""})
     clues = [name_clues(_last_name(target)) for target in targets.elts]
+    if len(clues) > count:
+        return _drop_targets(fix, targets, variables)
     caution = None
     if any(clue in names for each in clues for clue in each for names in variables):
         alignment = align(clues, variables, "the names")
@@ -74,6 +75,20 @@ def _add_targets(fix: FixBuilder, fault: Fault) -> Fix:
     return fix.finish(
         "Unpack one name for each loop variable", caution=caution, readings=["loose-loop-vars"]
     )
+
+
+def _drop_targets(fix: FixBuilder, targets: Display, variables: list[set[str]]) -> Fix:
+    """A name too many, which nothing reads, is usually that of a counter that is gone."""
+    names = [set(name_clues(_last_name(target))) for target in targets.elts]
+    alignment = align([dict.fromkeys(known, 1) for known in variables], names, "the names")
+    statement = fix.syntax.statement_of(targets)
+    for position, _ in alignment.missing(len(names)):
+        target = targets.elts[position]
+        is_name = isinstance(target, ast.Name) and alignment.is_evident
+        if not is_name or is_live_after(fix.syntax, _last_name(target), statement, exported=False):
+            raise Decline(f"the loop has no variable for `{fix.text(target)}`")
+        fix.replace_item(target, "")
+    return fix.finish("Unpack one name for each loop variable", readings=["loose-loop-vars"])
 
 
 def _last_name(node: ast.expr) -> str:

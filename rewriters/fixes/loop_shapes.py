@@ -7,7 +7,7 @@ import ast
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Carried, Loop, LoopCall
 from ...analyzers.model.loops import sets_loop_options
-from ...analyzers.model.values import UNSURE, Array, Py, Tensor
+from ...analyzers.model.values import UNSURE, Array, Dict, Items, Py, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ...analyzers.rules.loop_shape_change import allowed_shape, last_reshaping, resized_axis
 from ..builder import FixBuilder
@@ -118,9 +118,16 @@ def _invariant(
             sizes[axis] = None
         if UNSURE not in sizes and (axis is not None or not sizes or name is None):
             return f"{tensor_shape}({sizes})"
+    if name and isinstance(initial, Items | Dict) and all(map(_is_tensor, initial.parts())):
+        each = fix.spell("tensorflow.nest.map_structure", loop.node)
+        return f"{each}(lambda tensor: tensor.shape, {name})"
     if name is None or not isinstance(carried.inside, Tensor):
         raise Decline("the shape of one of the loop's variables cannot be named")
     return f"{name}.shape" if axis is None else _opened(name, axis, tensor_shape)
+
+
+def _is_tensor(value: Value) -> bool:
+    return isinstance(value, Tensor)
 
 
 def _opened(name: str, axis: int, tensor_shape: str) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 
 from ...analyzers.findings import Fix
-from ...analyzers.library.ops import op_of
+from ...analyzers.library.op_calls import SPECIAL
+from ...analyzers.library.ops import OPS, op_of
 from ...analyzers.library.tensors import has_open_batch
 from ...analyzers.model.events import Iteration
-from ...analyzers.model.values import Dict, Items, Tensor
+from ...analyzers.model.values import Dict, Items, Slice, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..dtypes import dtype_before
@@ -72,10 +73,16 @@ def _unstack(fault: Fault, nodes: list[ast.expr], otherwise: Decline) -> Fix:
 def _has_static_length(event: Iteration, tensor: Tensor) -> bool:
     if tensor.shape and (tensor.shape[0] or 0) > 0:
         return True
-    for value in tensor.history():
-        if isinstance(value, Tensor) and (has_open_batch(value) or value.op == "range"):
-            return False
-    return not tensor.batched or not _may_be_relaxed(event)
+    return not _may_be_relaxed(event) and not any(map(_may_be_open, tensor.history()))
+
+
+def _may_be_open(value: Value) -> bool:
+    if isinstance(value, Slice):
+        return isinstance(value.lower, Tensor) or isinstance(value.upper, Tensor)
+    if not isinstance(value, Tensor):
+        return False
+    is_modelled = value.call is None or value.op in OPS or value.op in SPECIAL
+    return has_open_batch(value) or value.op == "range" or not is_modelled
 
 
 def _may_be_relaxed(event: Iteration) -> bool:

@@ -58,5 +58,8 @@ def result_clues(node: ast.expr, variables: set[str]) -> Clues:
     """`total + step` is more likely the next `total` than the next `step`."""
     if isinstance(node, ast.Name):
         return name_clues(node.id)
+    indices = (part.slice for part in ast.walk(node) if isinstance(part, ast.Subscript))
     read = [name for name in names_read(node) if name in variables]
+    counters = names_read(indices)
+    read = [name for name in read if name not in counters] or read
     return {name: 1 if len(read) == 1 else 0.3 if name == read[0] else 0.2 for name in read}

@@ -160,9 +160,8 @@ class Route:
                 case ast.Expr():
                     return
                 case _:
-                    place = "the list"
-                    mentions, containers = ([node], []) if key is None else ([], [node])
-                    self.result = Holder(self.draft, self.frame, place, mentions, [], containers)
+                    self.result = Holder(self.draft, self.frame, "the list")
+                    (self.result.mentions if key is None else self.result.containers).append(node)
                     self.holders.append(self.result)
                     return
         if isinstance(target, ast.Attribute) and key is None:

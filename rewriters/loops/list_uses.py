@@ -117,9 +117,7 @@ class _Planner:
         elif name == "len" and found.array:
             array = found.array
             self.uses.kinds.append("size")
-            count = Count(self.draft, self.holder.frame, "its length")
-            count.adapt(call, lambda: f"{array()}.size()")
-            self.uses.cautions += count.cautions
+            self._counted(call, array)
         elif (reduction := _PYTHON_REDUCTIONS.get(op or name)) and alone:
             if reduction != "sum":
                 self.uses.cautions.append(f"tied elements now share the gradient of `{name}`")
@@ -143,6 +141,18 @@ class _Planner:
             self._become("tensor", found.node, found.stacked)
         else:
             self._escapes(found)
+
+    def _counted(self, call: ast.Call, array: Text) -> None:
+        match self.syntax.parent(call):
+            case ast.BinOp(ast.Call(func, [total, *_]), ast.Div(), right) if right is call:
+                is_sum = ast.unparse(func).rpartition(".")[2] in ("sum", "add_n", "reduce_sum")
+                if is_sum and ast.dump(total) == ast.dump(call.args[0]):
+                    cast = self._spell("cast", call)
+                    self.draft.replace(call, lambda: f"{cast}({array()}.size(), {array()}.dtype)")
+                    return
+        count = Count(self.draft, self.holder.frame, "its length")
+        count.adapt(call, lambda: f"{array()}.size()")
+        self.uses.cautions += count.cautions
 
     def _is_appended(self, call: ast.Call) -> bool:
         match call.func:

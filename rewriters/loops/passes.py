@@ -19,7 +19,7 @@ _UNCLEAR = "the number of passes is not evident before the loop"
 
 
 class Passes(NamedTuple):
-    count: str
+    number: str
     counter: str | None
     """A name that counts the passes from 0, if the loop has one."""
 

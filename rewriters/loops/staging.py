@@ -26,7 +26,7 @@ def prepare(
     The names in `tensors` must start as tensors, even if a number would do.
     """
     syntax = draft.fix.syntax
-    require_no_python_effects(frame, loop)
+    _require_no_python_effects(draft, frame, loop)
     cautions = []
     for name in names_written(loop.body):
         initial = value_before(syntax, frame, name, loop)
@@ -46,12 +46,14 @@ def prepare(
     return cautions
 
 
-def require_no_python_effects(frame: Frame, loop: ast.For | ast.While) -> None:
+def _require_no_python_effects(draft: Draft, frame: Frame, loop: ast.For | ast.While) -> None:
     if loop.orelse:
         raise Decline("AutoGraph cannot stage a loop with `else`")
     local = set(names_written(loop.body))
     for node in own_nodes(loop.body):
         match node:
+            case ast.Return() if draft.is_replaced(node):
+                pass
             case ast.Return() | ast.Yield() | ast.Try():
                 word = type(node).__name__.lower()
                 raise Decline(f"a loop that AutoGraph stages cannot `{word}`")

@@ -43,7 +43,7 @@ def named_start(
             values = getattr(getattr(syntax.parent(pair), "value", None), "elts", ())
             if len(values) != len(targets):
                 raise Decline(f"`{name}` does not get its first value in an assignment of its own")
-            value = values[targets.index(target)]
+            value = values[[each is target for each in targets].index(True)]
         case _:
             raise Decline(f"`{name}` does not get its first value in an assignment of its own")
     assert target is not None
