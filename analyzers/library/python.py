@@ -283,6 +283,17 @@ def _partial(call: Call) -> Value:
     return Partial(call.args[0], call.args[1:], call.kwargs, call.partial)
 
 
+@models("functools.reduce")
+def _reduce(call: Call) -> Value:
+    """One step stands for all, where a library's op folds a list of tensors."""
+    function, items = call.arg(0), call.arg(1)
+    if isinstance(function, External) and isinstance(items, Items) and len(call.args) == 2:
+        element = join_all(items.parts())
+        if isinstance(element, Tensor) and function.name.endswith(("maximum", "minimum")):
+            return calls.invoke(function, call.passing([element, element]))
+    return unknown(call)
+
+
 @models("functools.update_wrapper")
 def _first_argument(call: Call) -> Value:
     return call.arg(0) or Unknown()

@@ -165,6 +165,11 @@ def _choice(
     definitions, functions, results = [], [], []
     for wish, arm in zip(("if_true", "if_false"), arms_of(node, tail), strict=True):
         body = _block(site, arm, outputs, node)
+        # An `elif` has no variables of its own, so the functions that it needs can stand here.
+        is_elif = len(arm) > 0 and is_scalar_choice(site, arm[0]) and (not outputs or not arm[1:])
+        if is_elif and (returns_in(arm[0]) or outputs) and all(map(_is_definition, body.lines)):
+            definitions += body.lines
+            body = Body([], body.result)
         if body.lines or body.result is None:
             name = site.fix.fresh_name(wish, node)
             rebound = _rebound(site, node, arm, outputs or {})
@@ -181,6 +186,10 @@ def _choice(
     if not test.flags:
         return test, definitions, [call]
     return test, definitions, [call, results[1]] if test.is_and else [results[0], call]
+
+
+def _is_definition(line: str) -> bool:
+    return line.startswith("def ")
 
 
 def _rebound(site: Site, node: ast.If, arm: Block, outputs: Outputs) -> list[str]:

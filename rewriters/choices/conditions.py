@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.queries import COMPARISONS
 from ...analyzers.model.syntax import brief
-from ...analyzers.model.values import Items, Py, Tensor, Unknown, Value, is_none
+from ...analyzers.model.values import Items, Tensor, Unknown, Value, is_none
 from ..names import own_nodes
 from ..planning import Decline
 from ..precedence import BIT_AND, BIT_OR, COMPARISON, OR, SIGN, bracketed
@@ -211,7 +211,7 @@ class _Writer:
             raise Decline(f"`{brief(node)}` is a string")
         function = site.frame.function
         is_given = any(value is given for given in site.given)
-        if dtype != "bool" and is_given and (has_many_elements(value) or dtype is None):
+        if dtype != "bool" and (has_many_elements(value) or (is_given and dtype is None)):
             site.caution(f"`{text}` is tested for its value; you may mean `is not None`")
         if function and is_none(function.defaults.get(text)):
             text = f"False if {text} is None else {text}"
@@ -266,7 +266,7 @@ class _Writer:
         if isinstance(kind, ast.Eq | ast.NotEq) and (site.mode.session or site.mode.v1_behavior):
             site.readings.add("value-comparison")
             # The first argument sets the dtype.
-            pair = sorted((left, right), key=lambda side: isinstance(site.value(side), Py))
+            pair = sorted((left, right), key=lambda side: not may_be_tensor(site.value(side)))
             name = "equal" if isinstance(kind, ast.Eq) else "not_equal"
             return site.call(name, *map(self.text, pair))
         first, second = (bracketed(self.text(side), COMPARISON + 1) for side in (left, right))

@@ -6,7 +6,7 @@ import ast
 from functools import reduce
 
 from ...analyzers.findings import Fix
-from ...analyzers.model.values import Py
+from ...analyzers.model.values import Items, Py, Tensor, Value
 from ..planning import Decline
 from .pairs import Term, leading, term_of
 from .ranks import has_many_elements
@@ -37,10 +37,19 @@ def _term(site: Site, node: ast.expr) -> Term:
     arguments = node.args
     if len(arguments) == 1 and isinstance(arguments[0], ast.List | ast.Tuple):
         arguments = arguments[0].elts
+    elif len(arguments) == 1 and not node.keywords and _lists_tensors(site.value(arguments[0])):
+        # Unlike `reduce_max`, this gives the gradient of a tie to the first, as Python does.
+        fold = site.fix.spell("functools.reduce", node)
+        text = f"{fold}({site.spell(op)}, {site.text(arguments[0])})"
+        return Term(text, site.value(arguments[0]).parts(), True)
     if node.keywords or len(arguments) < 2 or any(isinstance(a, ast.Starred) for a in arguments):
         raise Decline("its arguments are not written out")
     terms = [_term(site, argument) for argument in arguments]
     return reduce(lambda first, second: _combined(site, node, first, second), terms)
+
+
+def _lists_tensors(value: Value) -> bool:
+    return isinstance(value, Items) and all(isinstance(part, Tensor) for part in value.parts())
 
 
 def _combined(site: Site, call: ast.Call, first: Term, second: Term) -> Term:

@@ -46,7 +46,7 @@ class Shapes:
         count = extra_axes(condition, arms)
         if count is None and any(map(may_be_tensor, arms)):
             site.caution("check that the condition has the rank of the values that it picks from")
-        elif self.tensors and all(getattr(arm, "rank", None) == 0 for arm in self.tensors):
+        elif self.tensors and all(map(_is_computed_scalar, self.tensors)):
             site.caution("the branches give scalars; you may mean `tf.reduce_any` or `reduce_all`")
         elif self.tensors and (extra_axes(condition, self.met) or 0) > max(count or 0, 0):
             site.caution("the result has fewer axes than what it meets later; check their order")
@@ -69,6 +69,10 @@ class Shapes:
 
     def _have_one_rank(self) -> bool:
         return all(extra_axes(self.tensors[0], [other]) == 0 for other in self.tensors[1:])
+
+
+def _is_computed_scalar(value: Value) -> bool:
+    return getattr(value, "rank", None) == 0 and value.op not in ("constant", "variable", "cast")
 
 
 def condition_value(site: Site, node: ast.expr) -> Value:

@@ -10,7 +10,6 @@ from ...analyzers.findings import Fix
 from ...analyzers.model.merging import dtype_of, is_float
 from ...analyzers.model.values import Py, Tensor, integer
 from ..builder import fill
-from ..liveness import is_live_after
 from ..names import body_of, names_read, names_written, occurrences, own_nodes
 from ..planning import Decline
 from ..precedence import SUM, bracketed
@@ -20,7 +19,7 @@ from .conditions import Test, predicate
 from .dtypes import as_tensor, like_of
 from .loop_state import Carried, adapt_integer, state_of
 from .movable import has_graph_effect, jumps_out, require_movable
-from .paths import returns_in
+from .paths import is_read_later, returns_in
 from .site import Site
 
 
@@ -49,7 +48,7 @@ def rewrite_while(site: Site, loop: ast.While) -> Fix:
 def rewrite_for(site: Site, loop: ast.For) -> Fix:
     _enter(site, loop)
     for name in names_written(loop.target):
-        if is_live_after(site.syntax, name, loop, exported=False):
+        if is_read_later(site, name, loop, exported=False):
             raise Decline(f"`{name}` is read after the loop")
     if not isinstance(loop.target, ast.Name):
         raise Decline("the loop unpacks each element")

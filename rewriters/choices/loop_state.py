@@ -6,13 +6,14 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...analyzers.library.shapes import shape_of
 from ...analyzers.model.merging import dtype_of, dtypes_differ, is_float
 from ...analyzers.model.values import UNSURE, Array, Items, Py, Tensor, Unknown, Value
-from ..liveness import is_bound_before, is_live_after, names_needed
+from ..liveness import is_bound_before, names_needed
 from ..names import declared_outer, names_read, names_written, occurrences
 from ..planning import Decline
 from .dtypes import Like, as_tensor, converted_to, like_of, meetings, reads_after
-from .paths import values_after, values_before
+from .paths import is_read_later, values_after, values_before
 from .ranks import has_many_elements
 from .site import Site
 from .sorts import is_number, may_be_tensor
@@ -59,7 +60,7 @@ def state_of(site: Site, loop: ast.For | ast.While) -> list[Carried]:
         if name in declared_outer(syntax.scope_of(loop)):
             raise Decline(f"the loop sets `{name}`, which belongs to an outer scope")
         is_set = is_bound_before(syntax, name, loop)
-        is_needed = name in needed or is_live_after(syntax, name, loop, exported=is_set)
+        is_needed = name in needed or is_read_later(site, name, loop, exported=is_set)
         if is_needed and name not in own:
             if not is_set:
                 raise Decline(f"`{name}` has no value before the loop, which a graph needs")
@@ -98,6 +99,8 @@ def _carried(site: Site, loop: ast.For | ast.While, name: str) -> Carried:
 def _keeps_shape(site: Site, initial: Value, final: Value) -> bool:
     if not may_be_tensor(final):
         return True
+    if any(map(_joins_ranks, final.history())):
+        return False
     after = getattr(final, "shape", None)
     before = () if is_number(initial) else getattr(initial, "shape", None)
     if before == ():
@@ -110,3 +113,11 @@ def _keeps_shape(site: Site, initial: Value, final: Value) -> bool:
             return False
     is_sliced = final.op == "index" and final.inputs[0] is initial
     return not is_sliced and not (final.op in _RESIZING and initial in final.history())
+
+
+def _joins_ranks(value: Value) -> bool:
+    """Whether it is a choice between values of two ranks, so that a graph knows neither."""
+    if value.op not in ("cond", "either"):
+        return False
+    has_scalar = any(shape_of(part) == () for part in value.inputs)
+    return has_scalar and any(map(has_many_elements, value.inputs))

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Sequence
 
 from ...analyzers.model.values import UNKNOWN, Value
-from ..liveness import Loop, always_binds, is_bound_before, is_live_after
-from ..names import Code, declared_outer, names_written, own_nodes, uses
+from ..liveness import Loop, always_binds, is_bound_before, is_live_after, names_needed
+from ..names import Code, body_of, declared_outer, names_written, occurrences, own_nodes, uses
 from ..planning import Decline
 from ..syntax import Function
 from .site import Site
@@ -78,11 +78,21 @@ def outputs_of(site: Site, node: ast.If) -> list[str]:
         if name in declared_outer(site.syntax.scope_of(node)):
             raise Decline(f"a branch sets `{name}`, which belongs to an outer scope")
         is_set = always_binds(name, node) or is_bound_before(site.syntax, name, node)
-        if is_live_after(site.syntax, name, node, exported=is_set):
+        if is_read_later(site, name, node, exported=is_set):
             if not is_set:
                 raise Decline(f"`{name}` is read later, and has no value if one branch is taken")
             outputs.append(name)
     return outputs
+
+
+def is_read_later(site: Site, name: str, node: ast.stmt, *, exported: bool) -> bool:
+    """Like `is_live_after`, but a lambda inside `node` does not keep a name of `node` alive."""
+    scope = site.syntax.scope_of(node)
+    is_private = len(occurrences(name, body_of(scope))) == len(occurrences(name, node))
+    is_exported = exported and not isinstance(scope, Function)
+    if is_private and not is_exported and name not in names_needed(node):
+        return False
+    return is_live_after(site.syntax, name, node, exported=exported)
 
 
 def values_written(site: Site, name: str, code: Code) -> list[Value]:

@@ -19,6 +19,7 @@ from ..choices.conditions import (
     whole_condition,
 )
 from ..choices.extremes import rewrite_extreme
+from ..choices.last_elif import end_with_else
 from ..choices.loop import rewrite_while
 from ..choices.site import Site, is_keras_tensor
 from ..choices.where import rewrite_as_where
@@ -60,6 +61,9 @@ def choose_in_the_graph(fault: Fault) -> Fix | None:
             raise Decline("a person must choose between `tf.reduce_any` and `tf.reduce_all`")
         return rewrite_while(site, construct)
     assert isinstance(construct, ast.If | ast.IfExp)
+    if isinstance(construct, ast.If) and end_with_else(site, construct):
+        # What is left is an ordinary chain, which is fixed as a sequel.
+        return site.finish("End the chain with `else`, and choose in the graph")
     if is_wiring or by_element or _continues_by_element(site, construct):
         if not is_wiring:
             site.readings.add("elementwise-if")
