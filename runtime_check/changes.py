@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from ..analyzers.hunks import hunks
 from .worker import syntax
@@ -55,8 +56,8 @@ def reachable(texts: dict[str, str], path: str, name: str) -> dict[str, frozense
         found[own_path].add(own_name)
         names.add(own_name.partition(".")[0])
         for node in nodes:
-            names.update(syntax.free_names(node))
-            attributes.update(n.attr for n in ast.walk(node) if isinstance(n, ast.Attribute))
+            names.update(_reads(node))
+            attributes.update(_attributes(node))
 
     outline = outline_of(texts[path])
     script = [s for s in outline.statements if not isinstance(s, syntax.Definition)]
@@ -71,8 +72,8 @@ def reachable(texts: dict[str, str], path: str, name: str) -> dict[str, frozense
             for statement in outline.statements:
                 if isinstance(statement, ast.ClassDef) and statement.name in visible:
                     names.update(map(syntax.last_name, statement.bases))
-                elif isinstance(statement, ast.Assign) and syntax.bound_names(statement) & visible:
-                    names.update(syntax.free_names(statement))
+                elif isinstance(statement, ast.Assign) and _binds(statement) & visible:
+                    names.update(_reads(statement))
                 elif isinstance(statement, ast.ImportFrom):
                     names.update(a.name for a in statement.names if a.asname in names)
             for own_name, function in outline.functions.items():
@@ -84,14 +85,30 @@ def reachable(texts: dict[str, str], path: str, name: str) -> dict[str, frozense
     return {each: frozenset(own) for each, own in found.items() if own}
 
 
+_reads = cache(syntax.free_names)
+_binds = cache(syntax.bound_names)
+
+
+@cache
+def _attributes(node: ast.AST) -> set[str]:
+    return {child.attr for child in ast.walk(node) if isinstance(child, ast.Attribute)}
+
+
 def _called(node: ast.AST) -> set[str]:
     return {syntax.last_name(call.func) for call in syntax.calls(node)}
 
 
-def lines_of(outline: Outline, names: Collection[str]) -> Lines:
-    """The lines of some functions, and of the module's statements that set up what they read."""
+def statements_of(outline: Outline, names: Collection[str]) -> list[ast.stmt]:
+    """Some functions, and the module's statements that set up what they read."""
     nodes: list[ast.stmt] = [f for name, f in outline.functions.items() if name in names]
-    used = set().union(*map(syntax.free_names, nodes))
-    needed = outline.needed(used, outline.importable(outline.harmless()))
-    nodes += [statement for statement in needed if not isinstance(statement, syntax.Definition)]
-    return frozenset(line for node in nodes for line in syntax.all_lines(node))
+    needed = outline.needed(set().union(*map(_reads, nodes)), _importable(outline))
+    return nodes + [s for s in needed if not isinstance(s, syntax.Definition)]
+
+
+@cache
+def _importable(outline: Outline) -> list[ast.stmt]:
+    return outline.importable(outline.harmless())
+
+
+def lines_of(outline: Outline, names: Collection[str]) -> Lines:
+    return frozenset(n for node in statements_of(outline, names) for n in syntax.all_lines(node))

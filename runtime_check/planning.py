@@ -16,7 +16,6 @@ from .worker.outline import Outline, outline_of
 Texts = dict[str, str]
 Changes = dict[str, Lines]
 
-_TF1 = re.compile(r"\b(placeholder|Session|disable_v2_behavior|disable_eager_execution)\(")
 _TRAINING = re.compile(r"fit\w*|evaluate|predict|save\w*|load_data|get_file")
 
 
@@ -64,7 +63,7 @@ def pair_job(root: str, old: Version, new: Version, purpose: Purpose) -> Job:
         old_lines[old.path] |= frozenset(syntax.all_lines(functions[0]))
         new_lines[new.path] |= frozenset(syntax.all_lines(functions[1]))
     traced = [how_traced(*old), how_traced(*new)]
-    if purpose == "self" and not traced[0] and not _TF1.search(old.texts[old.path]):
+    if purpose == "self" and not traced[0] and not scripts.is_graph_code(*old):
         traced = [Traced("function")] * 2
     before, after = program(old, traced[0], old_lines), program(new, traced[1], new_lines)
     # A metric's result shows nothing until it has been given data.

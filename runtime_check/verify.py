@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import ast
+import copy
 import difflib
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from ..analyzers.findings import Definition, Problem
 from ..analyzers.source import SourceError, read_source
 from . import revisions
-from .changes import changed_lines
+from .changes import changed_lines, reachable, statements_of
 from .fix_planning import fix_job
 from .launch import run_jobs
-from .planning import UnplannableError, Version, changes_in_reach, pair_job, trains
+from .planning import UnplannableError, Version, pair_job, trains
 from .requests import Progress, Rewrite, VerifyError, VerifyOptions
 from .results import Verification
 from .tracing import how_traced
@@ -148,13 +149,32 @@ def _builds_graph(outline: Outline) -> bool:
     return any(isinstance(n, ast.Call) and syntax.last_name(n.func) in _GRAPH_CALLS for n in nodes)
 
 
+def _meaning(version: Version) -> list[str]:
+    """The code that an entry can reach, without its layout, comments and place in the file."""
+    return sorted(
+        _dumped(node)
+        for path, names in reachable(*version).items()
+        for node in statements_of(outline_of(version.texts[path]), names)
+    )
+
+
+@cache
+def _dumped(node: ast.stmt) -> str:
+    if isinstance(node, syntax.Function) and ast.get_docstring(node) is not None:
+        node = copy.copy(node)
+        node.body = node.body[1:]
+    return ast.dump(node)
+
+
 def _changed(old: Version, new: Version) -> list[str]:
     """The entries of both versions that a change can reach."""
-    names = []
-    for name in _entries(old.outline):
-        if name in new.outline.functions and not trains(old.texts, Definition(old.path, name)):
-            sides = changes_in_reach(old._replace(name=name), new._replace(name=name))
-            names += [name] * any(lines for side in sides for lines in side.values())
+    names = [
+        name
+        for name in _entries(old.outline)
+        if name in new.outline.functions
+        and not trains(old.texts, Definition(old.path, name))
+        and _meaning(old._replace(name=name)) != _meaning(new._replace(name=name))
+    ]
     lines = changed_lines(old.texts[old.path], new.texts[new.path])
     bound = set().union(*map(scripts.changed_names, (old.outline, new.outline), lines))
     if not (_builds_graph(old.outline) and scripts.outputs(old.outline, bound)):

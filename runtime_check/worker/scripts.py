@@ -7,12 +7,32 @@ import re
 from collections.abc import Collection, Sequence
 
 from . import syntax
-from .outline import Outline
+from .outline import Outline, outline_of
 
 Outputs = tuple[tuple[str, str], ...]
 
+_GRAPH_MODE = re.compile(
+    r"\b(placeholder|Session|InteractiveSession|disable_eager_execution|disable_v2_behavior)\("
+    r"|\btf\.Graph\(|tensorflow\.compat\.v1 as tf\b|\btf = (tf|tensorflow)\.compat\.v1\b"
+)
 _SOURCES = re.compile(r"constant|linspace|ones|(random_|truncated_)?(normal|uniform)")
 _NOT_VALUES = re.compile(r".*(initializer|initialize_all_variables|Optimizer|Saver|Session|print)")
+
+
+def is_graph_code(texts: dict[str, str], path: str, name: str) -> bool:
+    """Whether a function, those that call it or its module are written for a TF1 Session."""
+    owner, _, own_name = name.rpartition(".")
+    nodes: list[ast.AST] = []
+    for each, text in texts.items():
+        outline = outline_of(text)
+        nodes += [s for s in outline.tree.body if not isinstance(s, syntax.Definition)]
+        nodes += [
+            function
+            for other, function in outline.functions.items()
+            if (each == path and (other == name or (owner and other.startswith(f"{owner}."))))
+            or (_GRAPH_MODE.search(text) and (owner or own_name) in syntax.free_names(function))
+        ]
+    return any(_GRAPH_MODE.search(ast.unparse(node)) for node in nodes)
 
 
 def fetches(node: ast.AST) -> list[ast.expr]:

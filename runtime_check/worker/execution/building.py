@@ -142,7 +142,8 @@ class EagerBuilder(Builder):
 
     def input(self, array: np.ndarray, spec: Spec | None = None) -> Any:
         if spec:
-            tf.TensorShape(spec.shape).assert_is_compatible_with(array.shape)
+            shape: Any = spec.shape
+            tf.TensorShape(shape).assert_is_compatible_with(array.shape)
         return self.watched(to_tensor(array))
 
     def watched(self, tensor: Any) -> Any:

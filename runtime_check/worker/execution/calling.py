@@ -220,8 +220,10 @@ class Caller(Runner):
     def placement(self, trial: Trial, order: Order) -> tuple[int, list[str]] | None:
         if self.mode in ("eager", "XLA"):
             return None
-        order = order._replace(gradients=False)
-        nodes = devices.placed_nodes(lambda: self.run(trial, order, Observation()))
+        self.run(trial, order._replace(gradients=False), Observation())
+        function, positional, keywords = self._latest
+        with tf.device(self.role.device):
+            nodes = devices.placed_nodes(lambda: function(*positional, **keywords))
         return devices.placement(nodes, self.role.device)
 
     def graph(self) -> Any:

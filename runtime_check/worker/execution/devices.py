@@ -42,6 +42,8 @@ def configure(device: str) -> None:
 
 def placed_nodes(run: Callable[[], Any]) -> list[Any]:
     """The nodes of the graphs that `run` executes. An output's `.device` would hide the others."""
+    eager: Any = context.context()
+    eager.clear_kernel_cache()  # A graph is reported only as its kernel is made.
     context.enable_run_metadata()
     try:
         run()

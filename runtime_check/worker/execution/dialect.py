@@ -7,15 +7,11 @@ import re
 
 import tensorflow as tf
 
-from .. import syntax
+from .. import scripts, syntax
 from ..jobs import Program
 from ..outline import outline_of
 from .patching import v1
 
-_GRAPH_MODE = re.compile(
-    r"\b(placeholder|Session|InteractiveSession|disable_eager_execution|disable_v2_behavior)\("
-    r"|\btf\.Graph\(|tensorflow\.compat\.v1 as tf\b|\btf = (tf|tensorflow)\.compat\.v1\b"
-)
 _DOTTED = re.compile(r"(\w+)\.((?:nn\.|train\.|summary\.)?\w+)")
 
 
@@ -25,7 +21,7 @@ def builds_graphs(program: Program) -> bool:
     entry = outline_of(text).functions.get(program.name)
     if program.tracing != "none" or (entry and any(map(_is_tf_function, entry.decorator_list))):
         return False
-    return imports_tf1(program) or any(map(_GRAPH_MODE.search, program.texts.values()))
+    return imports_tf1(program) or scripts.is_graph_code(program.texts, program.path, program.name)
 
 
 def builds_model(program: Program) -> bool:

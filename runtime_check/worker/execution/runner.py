@@ -47,7 +47,7 @@ class Runner(abc.ABC):
             readings = plan.readings if role.program == "before" else ()
             self.probes.readings = Readings(self.probes, readings)
             control_flow.install(self.probes, self.probes.readings.loops, readings)
-        if tf1:
+        if tf1 and (in_session or is_plain):
             v1.disable_v2_behavior()
         self.extras = {NAME: self.probes, host_draws.USER_MARK: True}
         self.loader = Loader(plan, self.program, self.compiler, self.extras)

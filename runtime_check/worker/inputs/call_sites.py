@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from .. import syntax
@@ -26,19 +28,22 @@ def examples(program: Program, evaluate: Callable[[Made], Any]) -> list[Example]
     class_name, _, name = program.name.rpartition(".")
 
     def found(matches: Callable[[ast.Call, Outline], bool]) -> list[Example]:
-        sites = [
-            _example(call, path, outline, before, evaluate)
+        sites = (
+            _example(call, path, outline, scope, evaluate)
             for path, text in program.texts.items()
             for outline in [outline_of(text)]
-            for call, before in _calls(outline)
+            for call, scope in _calls(outline)
             if matches(call, outline)
-        ]
-        return sorted(sites, key=_unknowns)[:MOST_SITES]
+        )
+        return sorted(itertools.islice(sites, 3 * MOST_SITES), key=_unknowns)[:MOST_SITES]
 
     def is_entry(call: ast.Call, outline: Outline) -> bool:
         if name in ("call", "__call__"):
             return _makes(call.func, class_name, outline)
-        return syntax.last_name(call.func) == name or _makes(call.func, name, outline, wraps=True)
+        is_named = (
+            syntax.last_name(call.func) == name and syntax.root_name(call.func) not in _SAFE_ROOTS
+        )
+        return is_named or _makes(call.func, name, outline, wraps=True)
 
     calls = found(is_entry)
     makers = found(lambda call, _: syntax.last_name(call.func) == class_name) if class_name else []
@@ -54,17 +59,21 @@ def _unknowns(example: Example) -> int:
 
 def _makes(callee: ast.expr, name: str, outline: Outline, wraps: bool = False) -> bool:
     """Whether `callee` is `name(...)`, or with `wraps` `tf.function(name)`, or is bound to that."""
-    values = [callee] + [
-        node.value
-        for node in ast.walk(outline.tree)
-        if isinstance(node, ast.Assign)
-        and syntax.last_name(node.targets[0]) == syntax.last_name(callee)
-    ]
+    values = [callee, *_assignments(outline).get(syntax.last_name(callee), ())]
     for call in (value for value in values if isinstance(value, ast.Call)):
         wrapped = syntax.last_name(call.func) == "function" and call.args
         if syntax.last_name(call.args[0] if wraps and wrapped else call.func) == name:
             return bool(wrapped) == wraps
     return False
+
+
+@cache
+def _assignments(outline: Outline) -> dict[str, list[ast.expr]]:
+    values: dict[str, list[ast.expr]] = {}
+    for node in ast.walk(outline.tree):
+        if isinstance(node, ast.Assign) and (name := syntax.last_name(node.targets[0])):
+            values.setdefault(name, []).append(node.value)
+    return values
 
 
 def _calls(outline: Outline) -> Iterator[tuple[ast.Call, ast.AST]]:

@@ -146,7 +146,8 @@ def _objects(name: str, use: Use, annotation: str, prefer_python: bool, best: An
         options += [Option(-3 if is_list else 4, pieces), Option(4.5, pieces[:2])]
         options.append(Option(-4 if "dataset" in use.kinds else 8, Made("dataset", pieces)))
     listed = -2 if prefer_python and "iterated" in use.kinds else 5
-    return [*options, Option(listed, [0.5, 1.5, -1.0, 0.25]), Option(listed + 0.5, [SIZE, SIZE])]
+    lists = [0.25, 0.5, 1.5], [SIZE, SIZE], [1.0, 0.5, -0.25, 2.0]
+    return options + [Option(listed + index / 4, value) for index, value in enumerate(lists)]
 
 
 def _code(text: str) -> Made:

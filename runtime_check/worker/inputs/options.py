@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..jobs import Plan
 from ..trials import CONSTRUCTOR, Case, name_of
 from ..values import Made, Path, arrays, leaves, trace_key
 from .guesses import WIDTH, guesses, resized
 from .slots import Slot, Slots
+
+_KERAS_PARTS = re.compile("initializer|regularizer|constraint|activation")
 
 
 def settings(case: Case, slots: Slots) -> Iterator[tuple[Slot, Path, Any]]:
@@ -24,7 +28,20 @@ def settings(case: Case, slots: Slots) -> Iterator[tuple[Slot, Path, Any]]:
                     yield slot, path, value
 
 
-def alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str]) -> list[Any]:
+def choices(case: Case, slots: Slots, plan: Plan) -> list[tuple[Path, Any, list[Any]]]:
+    """Each setting's path, value and other values. Those named on changed lines come first."""
+    changed = plan.before.changed_text() + plan.after.changed_text()
+    texts = [value for value in slots.literals if isinstance(value, str)]
+    found = [
+        (path, value, others)
+        for slot, path, value in settings(case, slots)
+        if not _KERAS_PARTS.search(name_of(path))
+        and (others := _alternatives(slot, path, value, case, texts))
+    ]
+    return sorted(found, key=lambda choice: name_of(choice[0]) not in changed)
+
+
+def _alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str]) -> list[Any]:
     """Most useful first. For None they are guesses, of which few will run."""
     name = name_of(path)
     compared = [other for other in slot.use.compared_with if type(other) is type(value)]
@@ -34,12 +51,12 @@ def alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str
     elif isinstance(value, str):
         found = [*compared, *(text for text in texts if text.isidentifier() and not compared)]
     elif isinstance(value, int) and "axis" in name:
-        found = [0, 1, -1]
+        found = [0, 1, -1, (-2, -1)]
     elif isinstance(value, int):
         is_width = path[0] == CONSTRUCTOR and WIDTH.fullmatch(name)
         found = [] if is_width else [1, 0, min(value, 6) + 1, 2, *compared]
     elif isinstance(value, float):
-        found = [value / 2 or 0.25, 0.0, 1.0]
+        found = [value / 2 or 0.25, 0.0, 1.0, *slot.use.compared_with]
     else:
         found = _for_none(slot, name, case) if value is None else []
     if slot.optional and slot.default is None:
@@ -50,8 +67,10 @@ def alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str
 def _for_none(slot: Slot, name: str, case: Case) -> list[Any]:
     is_setting = slot.path[0] == CONSTRUCTOR or name == "training"
     options = guesses(name, slot.use, slot.annotation, prefer_python=is_setting)[:12]
-    if "axis" in name:
-        return [-1, 0]
+    if "axis" in name or "axes" in name:
+        return [-1, 0, 1, (1, 1)]
+    if texts := [other for other in slot.use.compared_with if isinstance(other, str)]:
+        return list(dict.fromkeys(texts))
     data = [array for path, array in arrays(case).items() if path[0] != CONSTRUCTOR]
     main = data[0].shape if data else ()
     found = []
@@ -61,4 +80,4 @@ def _for_none(slot: Slot, name: str, case: Case) -> list[Any]:
             found += [resized(value, shape, name) for shape in shapes]
         elif value is not None:
             found += [value, False] if value is True else [value]
-    return found
+    return [*found, *slot.use.compared_with]

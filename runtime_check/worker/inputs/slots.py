@@ -26,7 +26,7 @@ from ..trials import (
 from ..values import Made, Path, arrays, children, mapped, updated
 from .call_sites import UNKNOWN
 from .guesses import SIZE, WIDTH, Option, guesses, resized, template
-from .usage import Usage, Use
+from .usage import Usage, Use, literals
 
 OMITTED = Made("omitted")
 LARGEST_AXIS = 8
@@ -56,6 +56,7 @@ class Slot:
 class Slots:
     def __init__(self, plan: Plan, companion: str = "", trust_call_sites: bool = True) -> None:
         self.slots: list[Slot] = []
+        self.literals = literals(plan)
         self._skeleton: Case = {CONSTRUCTOR: {}, ARGUMENTS: {}, KEYWORDS: {}, FEEDS: {}}
         self._usage, self._trust = Usage(plan, companion), trust_call_sites
         name = companion or plan.before.name
@@ -142,15 +143,24 @@ class Slots:
             self._skeleton, {s.path: v for s, v in zip(self.slots, values, strict=True)}
         )
 
+    def guessed(self, case: Case) -> dict[Path, np.ndarray]:
+        """The arguments whose dtype and rank are only a guess."""
+        paths = {s.path for s in self.slots if s.source == "guess" and s.path[0] != CONSTRUCTOR}
+        return {path: array for path, array in arrays(case).items() if path in paths}
+
     def holding(self, path: Path) -> Slot:
         """The slot whose value includes the leaf at `path`."""
         return next(slot for slot in self.slots if path[: len(slot.path)] == slot.path)
 
 
 def assigned(case: Case, changes: dict[Path, Any]) -> Case:
-    return {
+    groups = {
         group: {name: value for name, value in values.items() if value is not OMITTED}
         for group, values in updated(case, changes).items()
+    }
+    # The order of keywords means nothing, and must not make a trace of its own.
+    return groups | {
+        group: dict(sorted(groups[group].items())) for group in (KEYWORDS, CONSTRUCTOR)
     }
 
 
@@ -175,7 +185,12 @@ def _structure(annotation: Any, use: Use) -> Any:
         return dict.fromkeys(use.keys, "")
     if use.length:
         return ("",) * use.length
-    is_method = "apply_gradients" in use.attributes or use.kinds & {"callable", "model", "dataset"}
+    is_method = "apply_gradients" in use.attributes or use.kinds & {
+        "callable",
+        "model",
+        "dataset",
+        "tensor",
+    }
     if (
         use.attributes
         and not is_method

@@ -50,6 +50,7 @@ class Use:
 class Usage:
     def __init__(self, plan: Plan, companion: str = "") -> None:
         self._uses: dict[Key, Use] = defaultdict(Use)
+        self._followed: set[Any] = set()
         for program in plan.before, plan.after:
             self._functions = dict(focused_functions(program))
             name = companion or program.name
@@ -88,7 +89,10 @@ class Usage:
                 parameters = [p for p in syntax.parameters(function) if p not in ("self", "cls")]
                 parameters = parameters[: len(call.args)] + [k.arg or "" for k in call.keywords]
                 pairs = zip(parameters, keys, strict=False)
-                self._read(function, {p: key for p, key in pairs if key}, depth + 1)
+                names = {parameter: key for parameter, key in pairs if key}
+                if (mark := (function, *names.items())) not in self._followed:
+                    self._followed.add(mark)
+                    self._read(function, names, depth + 1)
 
 
 class _Reader(ast.NodeVisitor):
@@ -139,7 +143,9 @@ class _Reader(ast.NodeVisitor):
             self._note(node.value, kind="dataset")
         elif node.attr.endswith(("variables", "_weights")):
             self._note(node.value, kind="model")
-        elif not _is_tensor_attribute(node.attr):
+        elif _is_tensor_attribute(node.attr):
+            self._note(node.value, kind="tensor")
+        elif not node.attr.startswith("_"):
             self._note(node.value).attributes[node.attr] = None
         self.generic_visit(node)
 
@@ -203,6 +209,7 @@ class _Reader(ast.NodeVisitor):
 
     def visit_BinOp(self, node: ast.BinOp) -> None:
         for side in node.left, node.right:
+            self._note(side, kind="tensor")
             if isinstance(node.op, ast.MatMult):
                 self._note(side, 2)
             elif isinstance(node.op, (ast.Mod, ast.FloorDiv, ast.LShift, ast.RShift)):
@@ -217,6 +224,8 @@ class _Reader(ast.NodeVisitor):
             for kind, table in _BY_POSITION.items():
                 if position in table.get(name, ()):
                     self._note(argument, kind=kind)
+            if dotted.startswith("tf.") and ".nest." not in dotted:
+                self._note(argument, kind="tensor")
             if ".bitwise." in dotted or ".strings." in dotted:
                 self._note(argument, kind="int" if ".bitwise." in dotted else "string")
             if position == 0 or name == "matmul":

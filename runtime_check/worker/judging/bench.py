@@ -120,19 +120,26 @@ class Bench:
         return self.rewrite.side.run(trial, order, share=1 / 6)
 
     def rule(
-        self, trial: Trial, expected: Observation, side: Remote | None = None, quick: bool = False
+        self,
+        trial: Trial,
+        expected: Observation,
+        side: Remote | None = None,
+        quick: bool = False,
+        may_raise: bool = False,
     ) -> Ruling:
         """With `quick`, any gap beyond the plain tolerance is a mismatch."""
         side = side or self.candidate
-        if expected.failure and not self._must_raise(expected.failure):
+        if expected.failure and not self.must_raise(expected.failure):
             return Ruling()
         if self.flat_draws and expected.draws and not trial.flat_draws:
             trial = trial._replace(flat_draws=True)
-            return self.rule(trial, self.expect(trial), side)
+            return self.rule(trial, self.expect(trial), side, quick, may_raise)
         actual = side.run(trial, self.order(trial, expected))
         if actual.failure and actual.failure.kind in ("died", "missing"):
             verb = "" if actual.failure.kind == "died" else "needs what is not there: "
             raise UndecidedError(f"the rewrite {verb}{actual.failure.message}")
+        if may_raise and actual.failure and not expected.failure:
+            return Ruling()
         if expected.failure or actual.failure:
             found = [] if expected.failure and actual.failure else [_raising(expected, actual)]
         else:
@@ -159,7 +166,7 @@ class Bench:
         actual = self.candidate.run(trial, self.order(trial, expected, gradients=False))
         return expected.weights.keys() <= actual.weights.keys()
 
-    def _must_raise(self, failure: Failure) -> bool:
+    def must_raise(self, failure: Failure) -> bool:
         """A fix must keep the checks that it rewrites. Otherwise such an input does not count."""
         touches_check = re.search(r"\b(assert|raise)\b", self.plan.before.changed_text())
         is_kept = "graph-assert" in self.plan.changes or touches_check

@@ -9,6 +9,8 @@ from ..trials import Coverage, Trial
 from .remote import Remote
 
 SIGNS = (-1, 0, 1)
+WAYS = {"statement": [None], "branch": [True, False]}
+"""What must be seen at a site on a changed line."""
 
 
 class Evidence:
@@ -42,17 +44,25 @@ class Evidence:
         ]
         return sorted(unsettled, key=lambda site: (not sites[site].required, site))
 
+    @property
+    def is_open(self) -> bool:
+        return bool(self._lacking() or self.open_comparisons())
+
+    def fills_gap(self, coverage: Coverage) -> bool:
+        return not coverage.hits.isdisjoint(self._lacking())
+
+    def _lacking(self) -> list[tuple[int, Any]]:
+        sites = enumerate(self.side.sites())
+        wanted = ((i, way) for i, site in sites if site.required for way in WAYS.get(site.kind, ()))
+        return [hit for hit in wanted if hit not in self.hits]
+
     def missing(self) -> list[str]:
         lacks = []
-        for index, site in enumerate(self.side.sites()):
+        for index, way in self._lacking():
+            site = self.side.sites()[index]
             place = f"line {site.line} of {self.name} {os.path.basename(site.path)}"
-            if site.required and site.kind == "statement" and (index, None) not in self.hits:
-                lacks.append(f"{place} never ran")
-            elif site.required and site.kind == "branch":
-                seen = [way for way in (True, False) if (index, way) in self.hits]
-                if len(seen) < 2:
-                    how = f"was always {str(seen[0]).lower()}" if seen else "was never reached"
-                    lacks.append(f"the condition on {place} {how}")
+            never = f"the condition on {place} was never {str(way).lower()}"
+            lacks.append(f"{place} never ran" if way is None else never)
         return lacks
 
     def summary(self) -> tuple[int, int, set[int]]:

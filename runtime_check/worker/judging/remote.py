@@ -48,6 +48,10 @@ class Remote:
         assert self._description is not None
         return self._description
 
+    @property
+    def mode(self) -> str:
+        return getattr(self.describe(), "mode", "as written")
+
     def ask(self, method: str, *arguments: Any, share: float = 1 / 2) -> Any:
         """The side's answer, or a Failure if none comes in that share of the timeout."""
         child = self._child or self._start()

@@ -47,6 +47,7 @@ class NoInputsError(UndecidedError):
 
 class Start(NamedTuple):
     slots: Slots
+    search: Search
     case: Case
     mismatch: Mismatch | None = None
     is_fallback: bool = False
@@ -143,7 +144,7 @@ class Starter:
                 continue
 
     def _is_late(self) -> bool:
-        return time.monotonic() - self._began > self._bench.request.options.timeout / 5
+        return time.monotonic() - self._began > self._bench.request.options.timeout / 4
 
     def _probe(self, case: Case) -> Observation:
         observation = self._bench.probe(case)
@@ -170,7 +171,7 @@ class Starter:
             or mismatch.is_statistical
             or all(s.source != "guess" for s in slots.slots)
         ):
-            return Start(slots, first, mismatch)
+            return Start(slots, search, first, mismatch)
         is_numeric = mismatch.difference.size is not None
         others = [higher_rank(slots, first)] + ([] if is_numeric else _with_scalars(slots, first))
         runnable = (case for case in others if case and not self._bench.probe(case).failure)
@@ -189,27 +190,19 @@ class Starter:
             tried.add(trace_key(case))
             other = self._judge(case)
             if other is None:
-                return Start(slots, case, is_fallback=True)
+                return Start(slots, search, case, is_fallback=True)
             if mismatch.raises and not other.raises:
                 mismatch = other
             if len(tried) > MOST_SIGNATURES or self._bench.clock.past(1 / 3):
                 break
-        return Start(slots, mismatch.trial.case, mismatch)
-
-
-def _values(slots: Slots, case: Case) -> dict[Any, Any]:
-    """The guessed tensors of a case."""
-    guessed = {slot.path for slot in slots.slots if slot.source == "guess"}
-    return {p: a for p, a in arrays(case).items() if p in guessed and p[0] != CONSTRUCTOR}
+        return Start(slots, search, mismatch.trial.case, mismatch)
 
 
 def higher_rank(slots: Slots, case: Case) -> Case | None:
     present = dict(leaves(case))
     values = reranked(slots, tuple(present.get(slot.path) for slot in slots.slots), 1)
     changes = {
-        s.path: v
-        for s, v in zip(slots.slots, values, strict=True)
-        if s.path in _values(slots, case)
+        s.path: v for s, v in zip(slots.slots, values, strict=True) if s.path in slots.guessed(case)
     }
     higher = assigned(case, changes)
     return higher if trace_key(higher) != trace_key(case) else None
@@ -217,7 +210,7 @@ def higher_rank(slots: Slots, case: Case) -> Case | None:
 
 def _with_scalars(slots: Slots, case: Case) -> list[Case | None]:
     """The case with the first guessed tensor of higher rank, or with later ones as scalars."""
-    tensors = list(_values(slots, case).items())
+    tensors = list(slots.guessed(case).items())
     scalars = {p: resized(a, (), name_of(p)) for p, a in tensors[1:] if a.ndim}
     changes = [{path: value} for path, value in scalars.items()] + [scalars]
     changes += [{p: resized(a, (*a.shape, *a.shape[-1:]), name_of(p))} for p, a in tensors[:1]]
@@ -226,7 +219,7 @@ def _with_scalars(slots: Slots, case: Case) -> list[Case | None]:
 
 def _python_counts(slots: Slots, case: Case) -> list[Case]:
     """The case with its whole scalars, and then all its scalars, as Python values."""
-    scalars = {path: array.item() for path, array in _values(slots, case).items() if not array.ndim}
+    scalars = {path: array.item() for path, array in slots.guessed(case).items() if not array.ndim}
     whole = {path: value for path, value in scalars.items() if isinstance(value, int)}
     return [assigned(case, whole), assigned(case, scalars)]
 

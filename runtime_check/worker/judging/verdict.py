@@ -11,9 +11,10 @@ from ..trials import READING_USED, Call, Failure, Observation, Role, Trial
 from ..values import all_finite, leaves, trace_key
 from .alignment import changed_names
 from .bench import Bench, Mismatch
-from .campaign import Campaign, MismatchError
+from .campaign import Campaign, size_groups
 from .comparing import uncomparable
 from .counterexample import counterexample, decoded_trial
+from .ledger import Ledger, MismatchError
 from .remote import Remote, UndecidedError
 from .shrinking import shrunk
 from .start import Start, Starter
@@ -42,19 +43,20 @@ class Judge:
         first = bench.probe(start.case)
         if kind := uncomparable(first):
             raise UndecidedError(f"it returns a {kind}, which cannot be compared")
-        self._campaign = campaign = Campaign(bench, starter, start)
+        self._ledger = Ledger(bench, starter.description.one_call)
+        campaign = Campaign(self._ledger, starter, start)
         try:
-            if start.mismatch and not campaign.is_the_optimiser(start.mismatch):
+            if start.mismatch and not self._ledger.blames_optimiser(start.mismatch):
                 raise MismatchError(start.mismatch)
             campaign.run()
-            self._checks.append(self._passed(bench.candidate, len(campaign.agreed)))
+            self._checks.append(self._passed(bench.candidate, len(self._ledger.agreed)))
             self._repeat_elsewhere()
         except MismatchError as error:
             if self._never_traced(error.mismatch):
                 raise UndecidedError(
                     "neither version works when it is traced as Keras or its caller traces it"
                 ) from None
-            groups = campaign.groups or campaign.find_groups(error.mismatch.trial.case)
+            groups = campaign.groups or size_groups(bench, start, error.mismatch.trial.case)
             return self._different(self._standalone(shrunk(bench, error.mismatch, groups), start))
         self._note_absent_gpu()
         if bench.doubt:
@@ -65,9 +67,11 @@ class Judge:
 
     def _lacks(self, start: Start) -> Iterator[str]:
         """Why agreement on every trial is still no evidence."""
-        bench, plan, agreed = self._bench, self._plan, self._campaign.agreed
+        bench, plan, agreed = self._bench, self._plan, self._ledger.agreed
         if not any(map(_shows_something, (expected for _, expected in agreed))):
             yield "no result, state or output was seen to compare; see --input and --setup"
+        if plan.purpose == "self" and bench.candidate.mode == "eager":
+            yield "it builds no graph, so there is nothing to compare; name a traced function"
         if bench.excused > len(agreed):
             yield "rounding decides the result for most inputs; see --rtol, --atol and --input"
         if "elementwise-if" in plan.readings and (READING_USED, None) not in bench.original.hits:
@@ -76,7 +80,7 @@ class Judge:
         is_closed = not any(True for _ in leaves(start.case)) and not any(
             e.draws for _, e in agreed
         )
-        for evidence in self._campaign.evidence:
+        for evidence in self._ledger.evidence:
             only_graph = evidence is bench.rewrite and self._scout_never_ran()
             for lack in (
                 [] if only_graph or (is_closed and plan.before.outputs) else evidence.missing()
@@ -89,8 +93,8 @@ class Judge:
 
     def _scout_never_ran(self) -> bool:
         """The rewrite may use what works only in a graph. Then only tracing has exercised it."""
-        trial, expected = self._campaign.agreed[0]
-        mode = getattr(self._bench.candidate.describe(), "mode", "eager")
+        trial, expected = self._ledger.agreed[0]
+        mode = self._bench.candidate.mode
         return mode != "eager" and self._bench.scout(trial, expected).failure is not None
 
     def _fails(self, role: Role, trials: list[tuple[Trial, Observation]]) -> bool:
@@ -116,7 +120,7 @@ class Judge:
         bench, plan, options = self._bench, self._plan, self._bench.request.options
         first, *others = self._devices
         roles = [Role("after", "written", device) for device in others]
-        if options.xla and self._mode(bench.candidate) != "XLA":
+        if options.xla and bench.candidate.mode != "XLA":
             roles += [Role("after", "xla", device) for device in self._devices]
         if plan.after.tracing != "none" and self._batch_may_be_open():
             roles.append(Role("after", "open batch", first))
@@ -136,10 +140,10 @@ class Judge:
         return bool(reads_shape) and batches and "input_signature" not in plan.after.trace_options
 
     def _repeat(self, side: Remote) -> Check:
-        bench, count, keys = self._bench, 0, set()
-        if self._mode(side) == "TF1 session" and side.role.style != "written":
+        bench, doubtful, count, keys = self._bench, self._ledger.doubtful, 0, set()
+        if side.mode == "TF1 session" and side.role.style != "written":
             return Check(side.role.device, side.role.style, "not run", "it builds its own graph")
-        for trial, expected in self._campaign.agreed:
+        for trial, expected in self._ledger.agreed:
             key = trace_key(trial.case)
             is_odd = not all_finite(trial.case) or any(
                 not a.size for a in open_arrays(trial.case).values()
@@ -150,11 +154,11 @@ class Judge:
             if side.role.style != "written" and (is_odd or expected.failure):
                 continue
             keys.add(key)
-            agrees, mismatch = bench.rule(trial, expected, side)
+            agrees, mismatch = bench.rule(trial, expected, side, may_raise=key in doubtful)
             if mismatch and side.role.style == "open batch" and self._is_no_regression(mismatch):
                 reason = "the original needs a static batch size too"
-                return Check(side.role.device, self._mode(side), "not run", reason)
-            if mismatch and not self._campaign.is_doubtful(mismatch):
+                return Check(side.role.device, side.mode, "not run", reason)
+            if mismatch:
                 raise MismatchError(mismatch)
             count += agrees
         return self._passed(side, count)
@@ -169,12 +173,14 @@ class Judge:
         return self._fails(Role("before", "open batch"), trials)
 
     def _passed(self, side: Remote, count: int) -> Check:
-        device, mode = side.role.device, self._mode(side)
+        device, mode = side.role.device, side.mode
         if not count:
             return Check(device, mode, "not run", "no input could be compared")
         reason = f"{count} trial{'s' * (count != 1)}"
+        if side is self._bench.candidate and self._ledger.optimiser_off:
+            reason += ", with Grappler off"
         if device != "CPU:0":
-            trial, expected = self._campaign.agreed[0]
+            trial, expected = self._ledger.agreed[0]
             placed = side.ask("placement", trial, self._bench.order(trial, expected))
             if placed and not isinstance(placed, Failure):
                 if not placed[0] and placed[1]:
@@ -195,7 +201,7 @@ class Judge:
 
     def _standalone(self, mismatch: Mismatch, start: Start) -> Mismatch:
         """A mismatch may need what an earlier call traced. Then that call is part of it."""
-        if mismatch.is_statistical or not self._campaign.agreed or self._bench.clock.past(0.9):
+        if mismatch.is_statistical or not self._ledger.agreed or self._bench.clock.past(0.9):
             return mismatch
         trial = mismatch.trial
         for calls in trial.calls, (Call(start.case), *trial.calls):
@@ -212,17 +218,14 @@ class Judge:
             raiser = "rewrite" if getattr(pair.after, "kind", "") == "error" else "original"
             reason = f"only the {'graph' if self._plan.purpose == 'self' else raiser} raises"
         if self._checks:
-            reason += f" on {role.device} ({self._mode(mismatch.side)})"
-        self._checks.append(Check(role.device, self._mode(mismatch.side), "failed", reason))
+            reason += f" on {role.device} ({mismatch.side.mode})"
+        self._checks.append(Check(role.device, mismatch.side.mode, "failed", reason))
         if not any(device.startswith("GPU") for device in self._devices):
             self._checks.append(Check("GPU", "", "not run", "the check had already failed"))
         return self._verification("different", reason, mismatch)
 
-    def _mode(self, side: Remote) -> str:
-        return getattr(side.describe(), "mode", "as written")
-
     def _summary(self) -> str:
-        agreed = self._campaign.agreed
+        agreed = self._ledger.agreed
         outcomes = [(e, outcome) for _, e in agreed for outcome in e.outcomes]
         notes = self._bench.comparer.notes
         compared = ["values"]
@@ -245,7 +248,7 @@ class Judge:
         bench, (job,) = self._bench, self._bench.request.jobs
         reference = "the original as plain Python"
         if bench.reference.role.style != "plain":
-            reference = f"the original as written ({self._mode(bench.reference)})"
+            reference = f"the original as written ({bench.reference.mode})"
         elif self._plan.readings:
             reference += f", with the reading {' and '.join(self._plan.readings)}"
         if self._plan.before.name != job.function:
