@@ -78,10 +78,11 @@ class Arms:
         helper = site.frames_below(node) if isinstance(node, ast.Call) else []
         inner = place if helper and self._works_by_element(node) else self._inside(node, place)
         swaps = {child: self.text(child, inner) for child in children(node)}
-        if helper:
-            self._guard_arguments(node, swaps, inner)
-        else:
+        if not helper:
             self._guard_operand(node, swaps, place)
+        elif not self._guard_arguments(node, swaps, inner) and not self._is_whole_arm(node):
+            # A NaN that comes out would spoil the gradient of whatever it is multiplied by.
+            return self._guarded(site.text(node, swaps), value, 1, place)
         if isinstance(node, ast.AugAssign):
             return updated(site, node, dict(swaps.items()))
         return site.text(node, {c: text for c, text in swaps.items() if text != site.text(c)})
@@ -202,25 +203,32 @@ class Arms:
     def _works_by_element(self, call: ast.AST) -> bool:
         return all(value.op in _IN_HELPERS for value in self._helper_values(call))
 
-    def _guard_arguments(self, call: ast.AST, swaps: dict[ast.expr, str], place: Place) -> None:
-        """Guard what goes into a helper, which its other callers need as it is."""
+    def _guard_arguments(self, call: ast.AST, swaps: dict[ast.expr, str], place: Place) -> bool:
+        """Guard what goes into a helper, which its other callers need as it is.
+
+        Returns whether what comes out is finite where the arm is not chosen.
+        """
         site = self.site
         values = self._helper_values(call)
         found = [(v, *each) for v in values if (each := hazard(v.op, v.inputs, self._is_tensor))]
         if not found or not place.path:
-            return
+            return True
         arguments = [a for a in operation(site, call)[1] if self._is_tensor(site.value(a))]
-        wanted = {(value.inputs[position], harmless) for value, position, harmless in found}
+        given = {*map(site.value, arguments)}
+        wanted = {
+            (_as_given(value.inputs[position], given), harmless)
+            for value, position, harmless in found
+        }
         by_operand = dict(wanted)
-        if len(by_operand) == len(wanted) and by_operand.keys() <= {*map(site.value, arguments)}:
+        if len(by_operand) == len(wanted) and by_operand.keys() <= given:
             for argument in arguments:
                 if (value := site.value(argument)) in by_operand:
                     swaps[argument] = self._guarded(
                         swaps[argument], value, by_operand[value], place
                     )
-            return
+            return True
         # No constant is known to suit the helper. `where` stops a NaN on its way back instead.
-        made = {*values, *map(site.value, arguments)}
+        made = {*values, *given}
         others = [p for v in values for p in v.inputs if p not in made and self._is_tensor(p)]
         if any(is_variable(v) or v.op != "constant" for v in others) or any(
             value.op in RAISING and not is_float(dtype_of(value)) for value, _, _ in found
@@ -230,6 +238,11 @@ class Arms:
             text = self.lines.define(swaps[argument], "argument")
             stopped = site.call("stop_gradient", text)
             swaps[argument] = self._select(text, stopped, stopped, place)
+        return False
+
+    def _is_whole_arm(self, node: ast.AST) -> bool:
+        parent = self.site.syntax.parent(node)
+        return parent is self.site.fault.node or isinstance(parent, ast.Return | ast.Lambda)
 
     def _guarded(self, text: str, value: Value, harmless: int, place: Place, op: str = "") -> str:
         site = self.site
@@ -259,12 +272,19 @@ class Arms:
         if len(steps) == 1 and not steps[0][1] and first:
             guarded = site.call("where", steps[0][0], first, text)
         else:
-            tests = [test if chosen else negated(site, test) for test, chosen in steps]
+            tests = [test if chosen else negated(test) for test, chosen in steps]
             joined = " & ".join(bracketed(test, BIT_AND) for test in tests)
             joined = self.lines.define(joined, "is_chosen") if tests[1:] else tests[0]
             guarded = site.call("where", joined, text, second)
         is_plain = re.fullmatch(r"[a-z]\w*", text)
         return self.lines.define(guarded, f"safe_{text if is_plain else 'operand'}")
+
+
+def _as_given(value: Value, given: set[Value]) -> Value:
+    """The argument that a helper's parameter stands for."""
+    while value not in given and value.op == "parameter" and value.inputs:
+        value = value.inputs[0]
+    return value
 
 
 def children(node: ast.AST) -> list[ast.expr]:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import ast
+import builtins
 
+from ...analyzers.rules.base import Fault
+from ..effects.draft import last_name
+from ..effects.places import modules_with
 from ..planning import Decline
 from .conditions import Test, is_elementwise, predicate
 from .paths import Block
@@ -20,6 +24,9 @@ def as_assertion(site: Site, node: ast.If) -> tuple[str, Block]:
     raises_if_true = isinstance(node.body[0], ast.Raise)
     raising, other = (node.body, node.orelse) if raises_if_true else (node.orelse, node.body)
     error = getattr(raising[0], "exc", None)
+    if error is None:
+        raise Decline("a branch raises again what was caught")
+    require_assertable(site.fault, last_name(getattr(error, "func", error)))
     message = error.args[0] if isinstance(error, ast.Call) and error.args else None
     return assertion(site, node.test, message, holds=not raises_if_true), other
 
@@ -43,3 +50,17 @@ def assertion(site: Site, test: ast.expr, message: ast.expr | None, holds: bool 
     site.caution("a failed check now raises InvalidArgumentError, and XLA leaves it out")
     shown = site.text(message) if message else '"Check failed"'
     return site.call("debugging.Assert", condition, f"[{shown}]")
+
+
+def require_assertable(fault: Fault, error: str) -> None:
+    """The graph raises InvalidArgumentError, which a handler for the old exception would miss."""
+    if fault.event.mode.xla:
+        raise Decline("XLA silently leaves out TensorFlow's assertions")
+    modules = {frame.module for frame in fault.frame.stack()}
+    if not hasattr(builtins, error):
+        modules.update(modules_with(fault.frame, rf"except\b.*\b{error}\b"))
+    for module in modules:
+        for node in ast.walk(module.tree):
+            caught = node.type if isinstance(node, ast.ExceptHandler) else None
+            if caught and error in map(last_name, ast.walk(caught)):
+                raise Decline(f"`{error}` is caught, and a graph raises InvalidArgumentError")

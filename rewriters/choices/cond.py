@@ -231,7 +231,7 @@ def _block(site: Site, block: Block, outputs: Outputs | None, start: ast.If | No
     computed, lines = as_expressions(site, block, outputs), []
     # The last assignment and the `return` of its name are one line.
     last = as_expressions(site, block[-1:], outputs) if len(outputs) == 1 else None
-    if computed is None and last:
+    if computed is None and last and _has_no_remark(site, block[-1]):
         computed, lines = last, _lines(site, block[:-1], outputs)
     results = [
         as_tensor(
@@ -241,6 +241,12 @@ def _block(site: Site, block: Block, outputs: Outputs | None, start: ast.If | No
     ]
     result = results[0] if len(results) == 1 else f"({', '.join(results)})"
     return Body(lines if computed is not None else _lines(site, block, outputs), result)
+
+
+def _has_no_remark(site: Site, statement: ast.stmt) -> bool:
+    """Whether no comment or blank line is above `statement`, and no comment beside it."""
+    above, *rows = site.syntax.source.lines[statement.lineno - 2 : statement.end_lineno]
+    return above.strip()[:1] not in ("", "#") and not any("#" in row for row in rows)
 
 
 def _has_value(site: Site, name: str, node: ast.If) -> bool:

@@ -159,7 +159,7 @@ def may_be_python(site: Site, value: Value) -> bool:
     return is_operator and bool(operands) and all(may_be_python(site, v) for v in operands)
 
 
-def negated(site: Site, text: str) -> str:
+def negated(text: str) -> str:
     return f"~{bracketed(text, SIGN)}"
 
 
@@ -254,7 +254,7 @@ class _Writer:
             return self.membership(node)
         if any(type(kind) not in _SIGNS for kind in node.ops):
             raise Decline("the condition chains `is` or `in` with other comparisons")
-        if len(node.ops) > 1 and not all(map(self.is_repeatable, node.comparators[:-1])):
+        if len(node.ops) > 1 and not all(is_repeatable(site, n) for n in node.comparators[:-1]):
             raise Decline("the middle of the chained comparison would be computed twice")
         sides = [node.left, *node.comparators]
         links = [self.link(*link) for link in zip(sides, node.ops, sides[1:], strict=False)]
@@ -318,9 +318,6 @@ class _Writer:
                 if value.op not in _NEVER_FAIL and not is_size:
                     return False
         return True
-
-    def is_repeatable(self, node: ast.expr) -> bool:
-        return is_repeatable(self.site, node)
 
 
 def is_repeatable(site: Site, node: ast.AST) -> bool:

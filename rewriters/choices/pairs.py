@@ -58,7 +58,7 @@ def where(site: Site, condition: str, first: Term, second: Term, like: Like | No
     lead = leading(site, first, second, like)
     if lead is None:
         # A number adapts when it comes second.
-        return site.call("where", negated(site, condition), second.text, first.text)
+        return site.call("where", negated(condition), second.text, first.text)
     other = second.text
     if is_literal(other) and like and is_float(like.sure):
         other = as_float_literal(other)

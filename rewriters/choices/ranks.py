@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...analyzers.library.ops import OPS
+from ...analyzers.library.shapes import adds_axis
 from ...analyzers.model.values import (
     UNSURE,
     Items,
@@ -57,10 +58,6 @@ def index_parts(value: Value) -> Sequence[Value]:
     return subscript.items or () if isinstance(subscript, Items) else [subscript]
 
 
-def is_new_axis(part: Value) -> bool:
-    return is_none(part) or getattr(part, "name", "") in ("tf.newaxis", "np.newaxis")
-
-
 def is_whole(part: Value) -> bool:
     """Whether a part of an index is `:` or `...`."""
     if isinstance(part, Slice):
@@ -72,9 +69,9 @@ def _rank_change(value: Value) -> int | None:
     """How many more axes `value` has than its first input."""
     if value.op == "index":
         parts = index_parts(value)
-        if all(isinstance(part, Py | Slice) or is_new_axis(part) for part in parts):
+        if all(isinstance(part, Py | Slice) or adds_axis(part) for part in parts):
             dropped = sum(isinstance(p, Py) and p.is_number for p in parts)
-            return sum(map(is_new_axis, parts)) - dropped
+            return sum(map(adds_axis, parts)) - dropped
     elif is_reduction(value) and value.call and axis_of(value) is not None:
         kept = value.call.arg(3 if value.op == "norm" else 2, "keepdims", "keep_dims")
         return 0 if constant(kept) is True else -1

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import ast
-import builtins
 from collections.abc import Sequence
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.expressions import evaluate
 from ...analyzers.rules.base import Fault
-from ..choices.checks import assertion, only_raises
+from ..choices.checks import assertion, only_raises, require_assertable
 from ..choices.site import Site
 from ..effects.draft import Draft, last_name
 from ..effects.messages import Message
-from ..effects.places import modules_with
 from ..effects.promotion import Promotion
 from ..planning import Decline, fixer
 from .host_call import drop_numpy_calls
@@ -55,9 +53,7 @@ def _check(
     holds: bool,
     rest: Sequence[ast.stmt] = (),
 ) -> Fix:
-    if fault.event.mode.xla:
-        raise Decline("XLA silently leaves out TensorFlow's assertions")
-    _require_uncaught(fault, error)
+    require_assertable(fault, error)
     site = Site(fault)
     promotion = Promotion(fault, Draft(site.fix))
     text = Message(promotion.draft, fault.frame)
@@ -71,15 +67,3 @@ def _check(
     lines = [f"{check}, [{', '.join(parts)}])", *([site.fix.text(rest)] if rest else [])]
     site.fix.replace_statements(statement, "\n".join(lines))
     return site.finish("Check it with `tf.debugging.Assert`")
-
-
-def _require_uncaught(fault: Fault, error: str) -> None:
-    """The graph raises InvalidArgumentError, which a handler for the old exception would miss."""
-    modules = {frame.module for frame in fault.frame.stack()}
-    if not hasattr(builtins, error):
-        modules.update(modules_with(fault.frame, rf"except\b.*\b{error}\b"))
-    for module in modules:
-        for node in ast.walk(module.tree):
-            caught = node.type if isinstance(node, ast.ExceptHandler) else None
-            if caught and error in map(last_name, ast.walk(caught)):
-                raise Decline(f"`{error}` is caught, and a graph raises InvalidArgumentError")

@@ -65,7 +65,7 @@ def type_the_number(fault: Fault) -> Fix:
         site.fix.replace(number, lead)
     else:
         # A number adapts when it comes second.
-        site.fix.replace(test, negated(site, site.text(test)))
+        site.fix.replace(test, negated(site.text(test)))
         site.fix.replace(number, second.text)
         site.fix.replace(other, first.text)
     site.changes.clear()
