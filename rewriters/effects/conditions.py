@@ -16,7 +16,7 @@ from ..liveness import names_needed
 from ..names import names_written
 from ..planning import Decline
 from ..reaching import binding_before, stores_of
-from .draft import quoted
+from .draft import last_name, quoted
 from .host_ops import callee_name
 from .messages import printer_of
 from .sorts import is_tensor_like
@@ -129,6 +129,11 @@ def _check_stageable(
                     promotion.shown(frame, call)
                     continue
                 if callee_name(frame, call).startswith(("tf.", "Tensor.")):
+                    continue
+                # A list that now grows in the graph is a finding, to be fixed or to stop this fix.
+                owner = frame.value(getattr(call.func, "value", None))
+                grows = isinstance(owner, Items) and last_name(call.func) == "append"
+                if grows and isinstance(whole, ast.For):
                     continue
                 if getattr(call.func, "attr", "").startswith("assign"):
                     continue

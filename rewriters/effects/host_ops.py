@@ -165,7 +165,7 @@ def convert_unary(
         raise Decline(f"{quoted(node.func)} has an argument that TensorFlow's op lacks")
     if "keepdims" in keywords and name.startswith("arg"):
         raise Decline(f"{quoted(node.func)} has an argument that TensorFlow's op lacks")
-    _prepare(promotion, frame, operand, name)
+    widened = _widen(promotion, frame, node, operand, name)
     has_axis = bool(others) or "axis" in keywords
     extra = ["axis=0"] if name == "concatenate" and not has_axis else []
     if name in ("argmax", "argmin", "cumsum") and not has_axis:  # NumPy flattens first.
@@ -181,31 +181,28 @@ def convert_unary(
         draft.put(node.func, op)
     else:
         draft.put(node, text)
-    result = _RESULTS.get(name, OWN)
+    result = _RESULTS.get(name, widened)
     if callee_name(frame, node) in ("round", "math.floor", "math.ceil"):  # These give an int.
-        result = promotion.cast(frame, node, OWN, "int32")
+        result = promotion.cast(frame, node, result, "int32")
     promotion.follow(frame, node, result)
 
 
-def _prepare(promotion: Promotion, frame: Frame, operand: ast.expr, name: str) -> None:
-    """Cast where NumPy would have widened the operand by itself."""
-    draft, value = promotion.draft, frame.value(operand)
-    own = promotion.dtypes.get(operand, OWN)
+def _widen(promotion: Promotion, frame: Frame, call: ast.Call, operand: ast.expr, name: str) -> str:
+    """Cast where NumPy would have widened the operand by itself. Returns its dtype."""
+    value, own = frame.value(operand), promotion.dtypes.get(operand, OWN)
     if isinstance(value, Items):
         value = next(tensors_in(value), Unknown())
-    is_bool = getattr(value, "dtype", None) == "bool" or own == "bool"
-    made_float = value.call is not None and value.call.name.partition(".")[2] in _ON_FLOATS
+    dtype = (getattr(value, "dtype", None) or "") if own == OWN else own
     if name in ("any", "all", "logical_not"):
-        if not is_bool:
-            promotion.cast(frame, operand, own, "bool")
-    elif name in _ON_FLOATS and (is_bool or is_surely_integer(value) or own.startswith("int")):
-        promotion.cast(frame, operand, own, "float32")
-    elif (name in ("sum", "cumsum", "argmax", "argmin") and is_bool) or (
-        name in ("sum", "prod", "cumsum") and getattr(value, "dtype", "") in ("uint8", "int8")
-    ):
-        promotion.cast(frame, operand, own, "int32")
-    elif name == "mean" and own == OWN and not is_surely_float(value) and not made_float:
-        draft.doubt(f"{quoted(operand)} must hold floats, as the mean of integers is rounded")
+        return own if dtype == "bool" else promotion.cast(frame, operand, own, "bool")
+    if name in _ON_FLOATS and dtype.startswith(("bool", "int", "uint")):
+        return promotion.cast(frame, operand, own, promotion.float_dtype(frame, call))
+    if name in ("sum", "prod", "cumsum", "argmax", "argmin") and dtype in ("bool", "int8", "uint8"):
+        return promotion.cast(frame, operand, own, "int32")
+    made_float = value.call is not None and value.call.name.partition(".")[2] in _ON_FLOATS
+    if name == "mean" and own == OWN and not is_surely_float(value) and not made_float:
+        promotion.draft.doubt(f"{quoted(operand)} must hold floats, as a mean of ints is rounded")
+    return OWN if own == "sizes" else own
 
 
 def _convert_pair(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> None:

@@ -37,7 +37,24 @@ def ask_for_the_size_at_run_time(fault: Fault) -> Fix:
             node = outer
         draft.put(node, _dynamic_shape(draft, frame, node))
         promotion.follow(frame, node, SIZES)
+    if "keras" in frame.module.source.text:
+        for sizes in [n for n in promotion.dtypes if isinstance(n, ast.List | ast.Tuple)]:
+            _keep_the_width(draft, frame, sizes, size)
     return draft.finish("Take the size from `tf.shape`")
+
+
+def _keep_the_width(draft: Draft, frame: Frame, sizes: ast.List | ast.Tuple, size: Value) -> None:
+    """After `reshape(x, [batch, -1])` the last size is unknown, and most layers need it."""
+    reshape = frame.value(frame.module.parents.get(sizes)).call
+    if reshape is None or reshape.op != "reshape" or integer(frame.value(sizes.elts[-1])) != -1:
+        return
+    tensor = reshape.arg_node(0)
+    is_own_batch = size.op == "open-dimension" and frame.value(tensor) in size.inputs[0].inputs
+    flattens = len(sizes.elts) == 2 and frame.value(sizes.elts[0]) is size
+    if is_own_batch and flattens and isinstance(tensor, ast.Name) and integer(size.inputs[1]) == 0:
+        draft.put(sizes.elts[-1], f"{tensor.id}.shape[1:].num_elements() or -1")
+    else:
+        draft.doubt(f"the last size of {quoted(reshape.node)} is unknown, and a layer may need it")
 
 
 def _unpacked(promotion: Promotion, frame: Frame, shape: ast.expr, size: Value) -> None:

@@ -51,3 +51,22 @@ def test_sizes_divisors_and_loops_work_for_any_batch():
             close(more, np.full((rows, 2), 2))
     """
     works(source, check)
+
+
+def test_a_flattened_tensor_keeps_the_width_that_the_next_layer_needs():
+    source = """
+        class Flatten(tf.keras.layers.Layer):
+            def call(self, x):
+                return tf.reshape(x, [x.shape[0], -1])
+
+        def build():
+            inputs = tf.keras.Input((3, 2))
+            return tf.keras.Model(inputs, tf.keras.layers.Dense(1)(Flatten()(inputs)))
+    """
+    works(source, "assert program.build()(tf.ones([5, 3, 2])).shape == (5, 1)")
+
+
+def test_a_list_that_the_loop_grows_is_repaired_too():
+    lines = ["rows = []", "for i in range(x.shape[0]):", "    rows.append(2 * x[i])"]
+    source = traced(*lines, "return tf.stack(rows)", options=OPEN)
+    works(source, "close(program.f(tf.ones([3, 2], tf.float64)), np.full((3, 2), 2))")

@@ -47,7 +47,8 @@ def test_the_ops_give_what_numpy_gives():
     calls = """np.sqrt(np.mean(np.square(x - 0.5))); np.mean(x > 0); np.sum(x > 0); np.argmax(x)
         np.maximum(0, x); np.clip(x, 0, 1) / np.linalg.norm(x); np.where(x > 1, 0, x)
         np.concatenate([x, x]); np.cumsum(x); np.max(x, axis=1, keepdims=True); np.std(x)
-        math.floor(x[0, 1]); math.exp(x[0, 0]) * x; np.power(2, x); np.any(x)"""
+        math.floor(x[0, 1]); math.exp(x[0, 0]) * x; np.power(2, x); np.any(x)
+        x / math.sqrt(tf.size(x))"""
     calls = [call.strip() for call in calls.replace("\n", ";").split(";")]
     source = traced("x = 1.0 * tf.identity(x)", "return [", *(f"{c}," for c in calls), "]")
     check = f"""
