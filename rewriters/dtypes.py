@@ -39,7 +39,7 @@ from .syntax import Syntax
 _KEEP_DTYPE = (
     "index element carried loop-result parameter argument result reshape ensure_shape "
     "expand_dims squeeze transpose concat stack unstack split gather boolean_mask norm "
-    "constant variable assign "
+    "constant variable assign batch "
     "conv1d conv2d conv3d avg_pool max_pool avg_pool2d max_pool2d embedding_lookup cholesky inv "
     "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn"
 )
@@ -68,6 +68,8 @@ class _Lead(NamedTuple):
     iterated: bool = False
     reduced: bool = False
     """It may be a list of tensors of several shapes."""
+    divided: bool = False
+    """It may be an integer, which `/` makes a float."""
 
 
 def dtype_before(
@@ -83,6 +85,7 @@ def dtype_before(
     """
     known = next(filter(None, (dtype_of(v) for v in values if not isinstance(v, Py))), None)
     search = _Search(fix, frame, statement, known, alike or {})
+    search.shows_float = any(_shows_float(part) for value in values for part in value.history())
     sources = list(search.sources(values))
     rank, text = min(sources, key=lambda source: source[0], default=(_UNLIKELY, ""))
     # Even a Python number decides the dtype if nothing else goes into the value.
@@ -93,7 +96,19 @@ def dtype_before(
     return DTypeText(text, f"check that the dtype is `{text}`")
 
 
+def _shows_float(value: Value) -> bool:
+    if isinstance(value, Py):
+        return value.kind == "float"
+    rule = OPS.get(value.op)
+    return value.op == "norm" or (
+        rule is not None and rule.dtype == "float" and value.op != "divide"
+    )
+
+
 class _Search:
+    shows_float = False
+    """Something in the computation works on floats only."""
+
     def __init__(
         self,
         fix: FixBuilder,
@@ -118,6 +133,9 @@ class _Search:
         while waiting:
             lead = waiting.popleft()
             value = lead.value
+            if lead.divided and (dtype_of(value) in ("int32", "int64") or _counts(value)):
+                yield from [(_DEFAULT, self.literal("float64"))] * isinstance(value, Tensor)
+                continue
             if not dtypes_differ(self.known, dtype_of(value)):
                 yield from self._named(lead)
                 if value.op == "signature" and dtype_of(value) and value not in self.given:
@@ -140,11 +158,17 @@ class _Search:
         if name is None or not isinstance(value, Tensor | Unknown):
             return
         if (isinstance(value, Tensor) and not value.premises) or self._is_used_as_tensor(name):
+            is_settled = value not in self.given and is_float(dtype_of(value))
+            if lead.divided and not self.shows_float and not is_settled:
+                yield _CONVERTED, f"({name} / 1).dtype"
+                return
             yield _PARAMETER if value in self.given else _TENSOR, f"{name}.dtype"
             return
         if lead.iterated and lead.reduced:
             name = f"{self.fix.spell('tensorflow.nest.flatten', self.statement)}({name})[0]"
         convert = self.fix.spell("tensorflow.convert_to_tensor", self.statement)
+        if lead.iterated and is_float(self.known):
+            name += f", dtype_hint={self.literal('float32')}"  # For a list of Python ints.
         yield _CONVERTED if lead.firm else _DOUBTFUL, f"{convert}({name}).dtype"
 
     def _stated(self, lead: _Lead) -> Iterator[tuple[int, str]]:
@@ -218,6 +242,11 @@ def _is_attribute_of_name(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
 
 
+def _counts(value: Value) -> bool:
+    """Whether it is a `tf.range` that nothing shows to be one of floats."""
+    return value.op == "range" and not any(is_float(dtype_of(bound)) for bound in value.inputs)
+
+
 def _maker(value: Value) -> Call | None:
     if value.op.startswith("TensorArray.") and value.op not in _FIXED:
         array = value.inputs[0]
@@ -257,10 +286,6 @@ def _operands(lead: _Lead) -> Iterator[_Lead]:
             yield from (_Lead(tensor) for tensor in argument[0].inputs)
         return
     operands = _alike_inputs(value)
-    rule = OPS.get(value.op)
-    if rule and rule.dtype == "float":
-        # Dividing integers gives floats.
-        operands = [v for v in operands if isinstance(v, Py) or is_float(dtype_of(v) or "float")]
     converts = value.op in ("carried", "constant", "variable", "range")
     picks = value.op in ("element", "index", "gather")
     others = [operand for operand in _alike_inputs(value) if not isinstance(operand, Py)]
@@ -273,6 +298,7 @@ def _operands(lead: _Lead) -> Iterator[_Lead]:
             alone or picks or (converts and len(others) < 2) or (converts and operand in others),
             picks or (lead.iterated and isinstance(value, Items)),
             lead.reduced or is_full_reduction(value),
+            (lead.divided or value.op == "divide") and not _shows_float(value),
         )
 
 

@@ -60,6 +60,7 @@ def _sliced(value: Value, depth: int = MAX_NESTING) -> Value:
     shape = shapes.shape_of(value)
     element = Tensor(dtype_of(value), shape[1:] if shape else None, False)
     element.nest = not shape and (not isinstance(value, Tensor) or value.nest)
+    element.op, element.inputs = "element", (value,)
     return element
 
 
@@ -75,6 +76,7 @@ def _batched(value: Value, size: int | None, depth: int = MAX_NESTING) -> Value:
     batch = Tensor(dtype_of(value), shapes.with_axis(shapes.shape_of(value), 0, size), False)
     batch.nest = not known or value.nest
     batch.batched, batch.open_batch = size != 1, size is None
+    batch.op, batch.inputs = "batch", (value,)
     return batch
 
 

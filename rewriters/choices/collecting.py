@@ -10,7 +10,7 @@ from ..draft import Draft
 from ..dtypes import dtype_before
 from ..loops.axes import first_axis_swapped
 from ..loops.holders import holder_of
-from ..loops.list_uses import Elements, Uses
+from ..loops.list_uses import Uses
 from ..names import names_written, occurrences
 from ..planning import Decline
 from ..reaching import binding_before, own_shape
@@ -73,7 +73,7 @@ def _array(
     if not isinstance(value, Tensor | Unknown):
         raise Decline(f"the elements of `{name}` are not single tensors")
     shape = own_shape(site.frame, value)
-    uses = Uses(Elements(None if shape is None else len(shape), False))
+    uses = Uses(None if shape is None else len(shape), False)
     for mention in holder.mentions:
         uses.plan(holder, mention)
     if not {"stack", "tensor", "sum", "concat"}.issuperset(uses.kinds):
@@ -82,7 +82,7 @@ def _array(
     for text in filter(None, [caution, *uses.cautions]):
         site.caution(text)
     stored = site.text(append.item)
-    stored = first_axis_swapped(site.fix, loop, stored, uses.concat_axis, uses.elements.rank)
+    stored = first_axis_swapped(site.fix, loop, stored, uses.concat_axis, uses.rank)
     site.swaps[statement] = f"{name} = {name}.write({index}, {stored})"
     site.fix.delete(creation)
     return Carried(name, site.call("TensorArray", dtype, f"size={size}"), name)

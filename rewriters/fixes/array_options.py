@@ -9,6 +9,7 @@ from ...analyzers.model.events import Call
 from ...analyzers.model.modes import entered_since
 from ...analyzers.model.values import integer
 from ...analyzers.rules.base import Fault
+from ...analyzers.source import span_of
 from ..builder import FixBuilder
 from ..draft import Draft
 from ..loops.numbers import literal_number, lowest
@@ -16,6 +17,7 @@ from ..loops.passes import for_passes, while_passes
 from ..loops.while_call import WhileCall
 from ..planning import Decline, fixer
 from ..precedence import SUM, bracketed
+from ..reaching import stores_of
 
 
 @fixer("CTL109")
@@ -66,7 +68,10 @@ def size_in_advance(fault: Fault) -> Fix:
         passes = for_passes(fix, region, statement)
     index, offset = _written(write, 0, "index"), f" + {len(before)}" * bool(before)
     sizes = [u for u in array.uses if u.name.endswith("size") and region in u.regions()]
-    if passes.counter is None or any(use.node is not index for use in sizes):
+    body = getattr(write.frame.syntax if region.call else region.node, "body", ())
+    stores = stores_of(passes.counter or "", body)
+    is_stepped = any(span_of(store) < span_of(write.node) for store in stores)
+    if passes.counter is None or is_stepped or any(use.node is not index for use in sizes):
         raise Decline("the loop has no counter that could serve as the index")
     if sizes and write.frame.module is frame.module:
         fix.replace(index, passes.counter + offset)

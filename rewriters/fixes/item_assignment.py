@@ -16,7 +16,7 @@ from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..liveness import is_live_after
 from ..loops.axes import first_axis_swapped
-from ..loops.numbers import literal_number, lowest
+from ..loops.numbers import literal_number, lowest, never_negative
 from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline, fixer
 from ..precedence import ATOM, PRODUCT
@@ -64,7 +64,7 @@ class _Update:
         fix = self.fix
         if is_variable(self.tensor):
             self._check_variable()
-            value = self._fitted(self._part_shape(), self._variable_part_rank())
+            value = self._fitted("", 0)  # `assign` converts and broadcasts by itself.
             new = f"{self.name}[{self._index_text()}].assign({value})"
         else:
             self._check_name()
@@ -126,8 +126,9 @@ class _Update:
             return False
         if isinstance(value, Items) or getattr(value, "name", "") == "np.ndarray":
             return False
-        if shape_of(value) is None and lowest(value) is None and not isinstance(value, Py):
-            caution = f"check that `{self.fix.text(part)}` is a single index, and not negative"
+        is_unclear = shape_of(value) is None and lowest(value) is None and not isinstance(value, Py)
+        if is_unclear and not isinstance(part, ast.BinOp) and not is_variable(self.tensor):
+            caution = f"check that `{self.fix.text(part)}` is a single index"
             self.cautions += [caution] * (caution not in self.cautions)
         return not shape_of(value)
 
@@ -173,10 +174,6 @@ class _Update:
         frame = region.frame if region and region.is_body else self.frame
         return Ranks(frame).exact(value) if isinstance(value, Tensor | Py) else None
 
-    def _variable_part_rank(self) -> int | None:
-        part = self._static_part_shape()
-        return None if part is None else len(part)
-
     def _static_part_shape(self) -> Shape | None:
         owner = self.frame.value(self.target.value)
         return index(own_shape(self.frame, owner), self.frame.value(self.target.slice))
@@ -189,9 +186,9 @@ class _Update:
         size = f"{self._spell('shape')}({self.name})[{axis}]"
         if (number := literal_number(part)) is not None and number < 0:
             return f"{size} - {-number}"
-        if (lowest(self.frame.value(part)) or 0) < 0 or isinstance(part, ast.UnaryOp):
-            return f"{self.fix.operand(part, level=PRODUCT)} % {size}"
-        return self.fix.text(part)
+        if never_negative(self.frame.value(part)):
+            return self.fix.text(part)
+        return f"{self._spell('range')}({size})[{self.fix.text(part)}]"
 
     def _fitted(self, shape: str, rank: int | None) -> str:
         """The new value with the tensor's dtype and, as NumPy would broadcast it, with `shape`."""
@@ -205,7 +202,8 @@ class _Update:
         is_same = part is not None and part == own_shape(self.frame, value) and UNSURE not in part
         if rank == 0 or (is_same and rank is not None and None not in (part or ())):
             return text
-        if not isinstance(value, Tensor) or value.premises:
+        is_row = any(part.op in ("index", "element") for part in value.history())
+        if not isinstance(value, Tensor) or (value.premises and not is_row):
             text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
         return f"{self._spell('broadcast_to')}({text}, {shape})"
 

@@ -9,14 +9,16 @@ from ...analyzers.library.op_calls import SPECIAL
 from ...analyzers.library.ops import OPS, op_of
 from ...analyzers.library.tensors import has_open_batch
 from ...analyzers.model.events import Iteration
+from ...analyzers.model.queries import origin
 from ...analyzers.model.values import Dict, Items, Slice, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
+from ..draft import Draft
 from ..dtypes import dtype_before
 from ..loops.axes import first_axis_moved
 from ..loops.indexed import LAZY, IndexedLoop, as_tensor, called
-from ..loops.numbers import literal_number
-from ..names import names_read
+from ..loops.numbers import Count, literal_number
+from ..names import names_read, occurrences
 from ..planning import Decline, fixer
 from ..reaching import own_shape
 
@@ -34,7 +36,9 @@ def iterate_in_the_graph(fault: Fault) -> Fix | None:
             return _unstack(fault, [node], Decline("the number of elements is not fixed"))
         unstack = fix.spell("tensorflow.unstack", node)
         fix.replace(node, f"{unstack}({as_tensor(fix, event, node)}, num={len(construct.elts)})")
-        return fix.finish("Take the tensor apart with `tf.unstack`")
+        is_given = origin(event.value).op == "parameter" and event.value.op != "argument"
+        caution = f"check that `{fix.text(node)}` is never a list" if is_given else None
+        return fix.finish("Take the tensor apart with `tf.unstack`", caution=caution)
     name = called(event, construct)
     arguments = [node]
     try:
@@ -46,9 +50,10 @@ def iterate_in_the_graph(fault: Fault) -> Fix | None:
             return _map(fix, event, construct)
         if name in LAZY and isinstance(construct, ast.Call):
             arguments = [a for a in construct.args if event.is_symbolic(event.frame.value(a))]
-            cautions = IndexedLoop(fix, event, construct).plan()
-            if cautions and _has_static_length(event, event.value):
-                raise Decline(cautions[0])
+            loop = IndexedLoop(fix, event, construct)
+            cautions = loop.plan()
+            if _has_static_length(event, event.value) and (cautions or _grows_a_list(loop.loop)):
+                raise Decline("its tensors may not all have a static length")
             caution = "; ".join(cautions) or None
             return fix.finish("Loop over indices", caution=caution, changes=["common-dtype"])
         raise Decline("its first axis may have no static size, which `tf.unstack` needs")
@@ -74,6 +79,13 @@ def _has_static_length(event: Iteration, tensor: Tensor) -> bool:
     if tensor.shape and (tensor.shape[0] or 0) > 0:
         return True
     return not _may_be_relaxed(event) and not any(map(_may_be_open, tensor.history()))
+
+
+def _grows_a_list(loop: ast.For) -> bool:
+    nodes = list(ast.walk(loop))
+    added = (node.value for node in nodes if isinstance(node, ast.AugAssign))
+    appends = any(getattr(node, "attr", "") == "append" for node in nodes)
+    return appends or any(isinstance(value, ast.List) for value in added)
 
 
 def _may_be_open(value: Value) -> bool:
@@ -104,7 +116,12 @@ def _map(fix: FixBuilder, event: Iteration, node: ast.ListComp | ast.GeneratorEx
     if isinstance(frame.value(node.elt), Items | Dict):
         raise Decline("the comprehension's elements are not single tensors")
     parameter = clause.target.id
-    function = f"lambda {parameter}: {fix.text(node.elt)}"
+    count = Count(Draft(fix), frame, f"`{parameter}`")
+    for mention in (
+        occurrences(parameter, node.elt) if called(event, clause.iter) == "range" else ()
+    ):
+        count.adapt(mention)
+    function = f"lambda {parameter}: {count.draft.text(node.elt)}"
     match node.elt:
         case ast.Call(func, [ast.Name(given)], []) if given == parameter:
             function = function if parameter in names_read(func) else fix.text(func)
@@ -128,4 +145,4 @@ def _map(fix: FixBuilder, event: Iteration, node: ast.ListComp | ast.GeneratorEx
         fix.replace(node, mapped)
     else:
         raise Decline("the comprehension's list is needed as a list")
-    return fix.finish("Use `tf.map_fn`", caution=caution)
+    return fix.finish("Use `tf.map_fn`", caution=caution or next(iter(count.cautions), None))

@@ -61,5 +61,5 @@ def result_clues(node: ast.expr, variables: set[str]) -> Clues:
     indices = (part.slice for part in ast.walk(node) if isinstance(part, ast.Subscript))
     read = [name for name in names_read(node) if name in variables]
     counters = names_read(indices)
-    read = [name for name in read if name not in counters] or read
+    read = [name for name in read if name not in counters]
     return {name: 1 if len(read) == 1 else 0.3 if name == read[0] else 0.2 for name in read}

@@ -23,6 +23,8 @@ class Addition(NamedTuple):
     mention: ast.expr
     items: list[ast.expr]
     at_front: bool = False
+    spreads: bool = False
+    """The one item is a sequence of elements, as in `found.extend(more)`."""
 
 
 @dataclass
@@ -59,6 +61,7 @@ def holder_of(draft: Draft, frame: Frame, binding: ast.AST, key: object = None) 
             holder.containers.append(mention)
         elif node in by_mention:
             holder.additions.append(by_mention[node])
+            holder.place = syntax.text(by_mention[node].mention)
         elif node is not None and not _is_target_of(node, updates | {a.node for a in additions}):
             holder.mentions.append(node)
     return holder
@@ -86,8 +89,12 @@ def _addition(node: ast.AST) -> Addition | None:
                     return Addition(node, mention, [item], at_front=True)
                 case "extend", [ast.List(items) | ast.Tuple(items)] if _are_plain(items):
                     return Addition(node, mention, items)
+                case "extend", [more] if _are_plain([more]):
+                    return Addition(node, mention, [more], spreads=True)
         case ast.AugAssign(mention, ast.Add(), ast.List(items) | ast.Tuple(items)):
             return Addition(node, mention, items) if _are_plain(items) else None
+        case ast.AugAssign(mention, ast.Add(), more):
+            return Addition(node, mention, [more], spreads=True)
         case ast.Assign([target], value):
             found = longer_copy(value)
             if found and ast.unparse(found.mention) == ast.unparse(target):

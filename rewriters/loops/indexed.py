@@ -62,7 +62,9 @@ class IndexedLoop:
         """The targets with their tensors, and the target of `enumerate`'s count."""
         name, targets = called(self.event, source), getattr(target, "elts", [])
         match name, source:
-            case "enumerate", ast.Call(_, [inner], []) if len(targets) == 2:
+            case "enumerate", ast.Call(_, [inner, *_]) if len(targets) == 2:
+                if source is not self.loop.iter or called(self.event, inner) == "enumerate":
+                    raise Decline("the loop counts twice")
                 return self._pairs(targets[1], inner)[0], targets[0]
             case "zip", ast.Call(_, sources, []) if len(targets) == len(sources):
                 return list(zip(targets, sources, strict=True)), None
@@ -88,16 +90,22 @@ class IndexedLoop:
             if index in written:
                 raise Decline(f"the loop changes `{index}`")
             count.adapt(mention)
-        index = fix.fresh_name("i", loop) if index == "_" else index
-        lines, lengths = [], []
+        lines, lengths, name = [], [], index
+        assert isinstance(loop.iter, ast.Call)
+        options = [*loop.iter.args[1:], *(keyword.value for keyword in loop.iter.keywords)]
+        start = options[0] if counter and options else None
+        index = fix.fresh_name("i", loop) if index == "_" or start else index
+        if start and name != "_":
+            if not isinstance(start, ast.Constant):
+                raise Decline("the count does not start from a literal number")
+            lines.append(f"{name} = {index} + {start.value}")
         for target, source in pairs:
             self._require_tensor(source)
             if not isinstance(target, ast.Name):
                 raise Decline("the loop unpacks the rows of a tensor")
             name = fix.text(source)
-            if not isinstance(source, ast.Name | ast.Attribute) or (written | set(targets)) & set(
-                names_read(source)
-            ):
+            is_rebound = not written.union(targets).isdisjoint(names_read(source))
+            if is_rebound or not isinstance(source, ast.Name | ast.Attribute):
                 name = fix.fresh_name(f"{target.id.strip('_') or 'item'}_rows", loop)
                 fix.insert_before(loop, f"{name} = {as_tensor(fix, self.event, source)}")
             lengths.append(f"{fix.spell('tensorflow.shape', loop)}({name})[0]")

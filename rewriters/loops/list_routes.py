@@ -12,6 +12,7 @@ from ...analyzers.rules.base import Fault
 from ...analyzers.source import span_of
 from ..builder import FixBuilder
 from ..draft import Draft
+from ..names import occurrences, own_nodes
 from ..planning import Decline
 from .holders import Addition, Holder, binding_of, holder_of, longer_copy
 from .while_call import Callback, Display, WhileCall
@@ -41,7 +42,7 @@ class Route:
         self.holders: list[Holder] = []
         self.alike: dict[Value, Value] = {}
         self.cautions: list[str] = []
-        self.after_loop: list[str] = []
+        self.initial: list[ast.expr] = getattr(creation, "elts", [])
         self.position = 0
         crossed = fault.event.crossed if isinstance(fault.event, Write) else [self.region]
         self.loops = [region for region in crossed if region.is_loop]
@@ -55,9 +56,55 @@ class Route:
         for holder in self.holders:
             self._require_local(holder)
 
+    @property
+    def body(self) -> ast.AST:
+        """The loop statement, or the function that is the loop's body."""
+        return self.loop.body.node if self.loop else self.region.node
+
+    @property
+    def loop_statement(self) -> ast.stmt:
+        return self.loop.statement if self.loop else self.syntax.statement_of(self.region.node)
+
+    @property
+    def own_name(self) -> str | None:
+        """The list's name, if one statement does nothing but make it."""
+        match self.statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                return name if value is self.creation else None
+        return None
+
+    def sites(self) -> list[ast.stmt]:
+        """Where the array can be made: at the list, or at its first use, where more is known."""
+        name, block = self.own_name, self.syntax.block_of(self.statement)
+        if name is None or self.initial:
+            return [self.statement]
+        for statement in block[block.index(self.statement) + 1 :]:
+            nodes = set(own_nodes(statement))
+            if self.loop_statement in nodes or not nodes.isdisjoint(occurrences(name, statement)):
+                return [self.statement, statement]
+        return [self.statement]
+
+    def is_read_in_loop(self) -> bool:
+        inside = set(ast.walk(self.body))
+        return any(not inside.isdisjoint(holder.mentions) for holder in self.holders)
+
+    def take_out_reversal(self) -> bool:
+        """Removes a `found.reverse()` that comes after all growth and before all other uses."""
+        holder = self.result or self.holders[0]
+        block = self.syntax.block_of(self.loop_statement)
+        first = min(holder.mentions, key=span_of, default=None)
+        match first and self.syntax.statement_of(first):
+            case ast.Expr(ast.Call(ast.Attribute(owner, "reverse"))) as statement if owner is first:
+                grown = (span_of(addition.node) for addition in holder.additions)
+                last = max(span_of(self.loop_statement), *grown, (0, 0, 0, 0))
+                is_once = statement in block and self.statement in block
+                if is_once and last < span_of(statement) and not holder.containers:
+                    holder.mentions.remove(owner)
+                    self.draft.replace(statement, "")
+                    return True
+        return False
+
     def commit(self) -> None:
-        if self.loop and self.after_loop:
-            self.fix.insert_after(self.loop.statement, "\n".join(self.after_loop))
         (self.loop or self.draft).commit()
 
     def _own_holder(self) -> Holder:

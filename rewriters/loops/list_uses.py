@@ -22,12 +22,6 @@ _TAKE_LISTS = frozenset({"add_n", "concat", "stack", "global_norm", "gradients"}
 _PYTHON_REDUCTIONS = {"sum": "sum", "add_n": "sum", "max": "max", "min": "min"}
 
 
-class Elements(NamedTuple):
-    rank: int | None
-    are_reversed: bool
-    """The list grows at the front, so the array holds it backwards."""
-
-
 class _List(NamedTuple):
     """An expression that gives the list, or a part of it."""
 
@@ -39,10 +33,13 @@ class _List(NamedTuple):
 class Uses:
     """Plans the edits, and notes what they need of the array."""
 
-    def __init__(self, elements: Elements) -> None:
-        self.elements = elements
+    def __init__(self, rank: int | None, is_reversed: bool) -> None:
+        self.rank = rank
+        """That of the elements."""
+        self.is_reversed = is_reversed
+        """The array holds the list backwards."""
         self.kinds: list[str] = []
-        """For each use: stack, tensor, escape, sum, concat, size or read."""
+        """For each use: stack, tensor, escape, sum, concat, size, index or read."""
         self.concat_axis = 0
         self.cautions: list[str] = []
         self.returns: list[tuple[Holder, ast.expr]] = []
@@ -64,7 +61,7 @@ class Uses:
         _Planner(self, holder).check_destination(node)
 
     def stacked(self, array: str) -> str:
-        return f"{array}.stack()" + "[::-1]" * self.elements.are_reversed
+        return f"{array}.stack()" + "[::-1]" * self.is_reversed
 
 
 class _Planner:
@@ -124,7 +121,7 @@ class _Planner:
             reduce = self._spell(f"reduce_{reduction}", call)
             self._become("sum", call, lambda: f"{reduce}({found.stacked()}, axis=0)")
         elif op == "stack" and position == 0:
-            axis, rank = self._axis(call), self.uses.elements.rank
+            axis, rank = self._axis(call), self.uses.rank
             rank = None if rank is None else rank + 1
             self._whole(
                 "stack", call, lambda: first_axis_moved(self.fix, call, found.stacked(), axis, rank)
@@ -179,8 +176,8 @@ class _Planner:
             self._become(kind, call, text)
 
     def _concatenated(self, found: _List, call: ast.Call) -> None:
-        array, axis, rank = found.array, self._axis(call), self.uses.elements.rank
-        if array is None or self.uses.elements.are_reversed:
+        array, axis, rank = found.array, self._axis(call), self.uses.rank
+        if array is None or self.uses.is_reversed:
             raise Decline("only a whole TensorArray can be concatenated, and only in order")
         axis = axis if rank is None or rank == 0 else axis % rank
         if "concat" in self.uses.kinds and axis != self.uses.concat_axis:
@@ -203,10 +200,10 @@ class _Planner:
     def _indexed(self, found: _List, item: ast.Subscript, index: ast.expr) -> None:
         array, literal = found.array, literal_number(index)
         is_named = not any(isinstance(part, ast.Call) for part in ast.walk(found.node))
-        if array is None or not is_named or (self.uses.elements.are_reversed and literal is None):
-            self._become("sum", item, lambda: f"{found.stacked()}[{self.draft.text(index)}]")
+        if array is None or not is_named or (self.uses.is_reversed and literal is None):
+            self._become("index", item, lambda: f"{found.stacked()}[{self.draft.text(index)}]")
             return
-        if literal is not None and self.uses.elements.are_reversed:
+        if literal is not None and self.uses.is_reversed:
             literal = -1 - literal
 
         def read() -> str:

@@ -9,7 +9,7 @@ from ...analyzers.model.modes import Region
 from ...analyzers.model.queries import origin
 from ...analyzers.model.values import Items, Tensor, Value, integer
 from ..builder import FixBuilder
-from ..names import names_written, own_nodes
+from ..names import own_nodes
 from ..planning import Decline
 from ..precedence import SUM
 from ..reaching import is_stable
@@ -21,7 +21,7 @@ _UNCLEAR = "the number of passes is not evident before the loop"
 class Passes(NamedTuple):
     number: str
     counter: str | None
-    """A name that counts the passes from 0, if the loop has one."""
+    """A name that counts the passes from 0, if the loop has one. Its body may rebind it."""
 
 
 def for_passes(fix: FixBuilder, loop: Region, before: ast.stmt) -> Passes:
@@ -40,8 +40,7 @@ def for_passes(fix: FixBuilder, loop: Region, before: ast.stmt) -> Passes:
             start, limit = fix.operand(bounds[0], level=SUM + 1), fix.operand(bounds[1], level=SUM)
             return Passes(f"{limit} - {start}", None)
         name = getattr(node.target, "id", "_")
-        counts = name != "_" and name not in names_written(node.body)
-        return Passes(fix.text(bounds[-1]), name if counts else None)
+        return Passes(fix.text(bounds[-1]), None if name == "_" else name)
     if any(isinstance(part, ast.Call) for part in ast.walk(node.iter)):
         raise Decline(_UNCLEAR)
     return Passes(f"{fix.spell('tensorflow.shape', before)}({fix.text(node.iter)})[0]", None)
@@ -67,11 +66,16 @@ def while_passes(loop: WhileCall, before: ast.stmt) -> Passes:
         case _:
             raise Decline(_UNCLEAR)
     is_visible = loop.syntax.scope_of(cond.node) is loop.syntax.scope_of(before)
-    if not is_visible or not is_stable(loop.syntax, bound, before) or limit.op == "carried":
+    if (
+        not is_visible
+        or body.results()[1:]
+        or not is_stable(loop.syntax, bound, before)
+        or limit.op == "carried"
+    ):
         raise Decline(_UNCLEAR)
-    name = body.names[position]
-    is_kept = isinstance(body.node, ast.Lambda) or name not in names_written(body.node.body)
-    return Passes(loop.fix.text(bound), name if is_kept else None)
+    if loop.call.arg(7, "maximum_iterations") or loop.call.args[3:]:
+        raise Decline(_UNCLEAR)
+    return Passes(loop.fix.text(bound), body.names[position])
 
 
 def _adds_one(step: Value, counter: Value) -> bool:

@@ -30,6 +30,8 @@ def prepare(
     cautions = []
     for name in names_written(loop.body):
         initial = value_before(syntax, frame, name, loop)
+        if _grows_plainly(draft, frame, loop, name):
+            continue
         if is_none(initial) or isinstance(initial, Items | Dict):
             raise Decline(f"the loop carries `{name}`, which does not start as a tensor or number")
         store = stores_of(name, loop.body)[-1]
@@ -58,12 +60,23 @@ def _require_no_python_effects(draft: Draft, frame: Frame, loop: ast.For | ast.W
                 word = type(node).__name__.lower()
                 raise Decline(f"a loop that AutoGraph stages cannot `{word}`")
             case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _MUTATORS:
-                if ast.unparse(owner) not in local:
+                name = ast.unparse(owner)
+                if name not in local and not _grows_plainly(draft, frame, loop, name):
                     raise Decline(f"the loop changes `{ast.unparse(owner)}` on each pass")
             case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                 raise Decline(f"the loop changes `{ast.unparse(node)}` on each pass")
-            case ast.AugAssign(target) if isinstance(frame.value(target), Items):
-                raise Decline(f"the loop changes `{ast.unparse(target)}` on each pass")
+
+
+def _grows_plainly(draft: Draft, frame: Frame, loop: ast.For | ast.While, name: str) -> bool:
+    """Whether it is a list that the loop only adds to. The fix for lists then takes over."""
+    syntax = draft.fix.syntax
+    items = value_before(syntax, frame, name, loop)
+    if not isinstance(items, Items) or items.kind != "list" or items.frame is not frame:
+        return False
+    uses = map(syntax.parent, occurrences(name, loop))
+    return all(
+        isinstance(use, ast.AugAssign) or getattr(use, "attr", "") == "append" for use in uses
+    )
 
 
 def _prepare_number(
