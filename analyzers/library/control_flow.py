@@ -10,6 +10,7 @@ from ..model.merging import blur, join_all
 from ..model.modes import Mode, Region, RegionKind
 from ..model.state import Frame
 from ..model.values import (
+    NONE,
     UNSURE,
     Array,
     Dict,
@@ -212,6 +213,12 @@ def _choose(call: Call, functions: Sequence[Value], predicate: Value | None) -> 
     return (
         Unknown() if call.v1 and isinstance(joined, Items) and len(joined.parts()) == 1 else joined
     )
+
+
+@models("tf.no_op")
+def _no_op(call: Call) -> Value:
+    """As a branch's result it is no tensor, except to TF1's `cond`."""
+    return NONE if call.mode.traced and not call.mode.session else Unknown()
 
 
 @models("tf.cond", "keras.ops.cond")

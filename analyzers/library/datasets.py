@@ -6,6 +6,7 @@ from ..model import calls
 from ..model.events import Call
 from ..model.merging import MAX_NESTING, dtype_of
 from ..model.modes import Mode
+from ..model.parameters import is_looped_over
 from ..model.values import (
     UNSURE,
     Dataset,
@@ -129,6 +130,10 @@ def _arguments(call: Call, function: Value, element: Value | None) -> list[Value
     is_tuple = isinstance(element, Items) and element.kind == "tuple" and not element.fields
     parts = element.parts() if element and is_tuple else [element]
     promised = list(tracing.promised_arguments(frame, function))
+    called, parameters = tracing.open_parameters(frame.run, function)
+    if called and len(promised) == 1 and isinstance(promised[0], Tensor):
+        # A sole argument is a tensor or a dict, as tuples are spread over several.
+        promised[0].nest &= not is_looped_over(called, parameters[0])
     if element is None or len(parts) != len(promised):
         for value in promised:
             _describe_like(value, element)

@@ -10,12 +10,13 @@ from ..library import tensors
 from . import expressions, statements
 from .events import Branches, Truth
 from .merging import dtype_conflict, join, join_all, structure_conflict
-from .modes import Region
+from .modes import Region, enclosing
 from .state import Change, Frame
 from .syntax import called_name
 from .values import (
     CERTAIN,
     NOT_CONSTANT,
+    UNKNOWN,
     Class,
     Function,
     Items,
@@ -36,8 +37,10 @@ _TYPE_TESTS = frozenset({"isinstance", "is_tensor", "hasattr", "type", "callable
 def ask_truth(
     frame: Frame, node: ast.AST, value: Value, construct: ast.AST, convertible: bool = True
 ) -> Outcome:
-    if isinstance(value, Py):
-        return None if value.const is NOT_CONSTANT else bool(value.const)
+    if isinstance(value, Py) and value.const is not NOT_CONSTANT:
+        return bool(value.const)
+    if isinstance(value, (Py, Unknown)):
+        return _settled_earlier(frame, value) if frame.mode.traced else None
     if not isinstance(value, Tensor):
         if isinstance(value, Items) and value.kind == "tuple" and value.items is not None:
             return bool(value.items)
@@ -50,9 +53,26 @@ def ask_truth(
     return "staged" if converted and not value.has_many_elements else None
 
 
-def branch_region(frame: Frame, node: ast.AST, test: ast.expr, outcome: Outcome) -> Region:
+def _settled_earlier(frame: Frame, flag: Value) -> bool | None:
+    """The truth of a flag that a branch around this line has already tested."""
+    flag, negated = _without_not(flag)
+    for region in enclosing(frame.region) if flag.op == "parameter" or flag.op == "" else ():
+        if region.taken is not None and region.subject is not None and flag is not UNKNOWN:
+            tested, was_negated = _without_not(region.subject)
+            if tested is flag:
+                return region.taken ^ negated ^ was_negated
+    return None
+
+
+def _without_not(value: Value) -> tuple[Value, bool]:
+    return (value.inputs[0], True) if value.op == "not" else (value, False)
+
+
+def branch_region(
+    frame: Frame, node: ast.AST, test: ast.expr, outcome: Outcome, taken: bool | None = None
+) -> Region:
     region = Region("branch", frame, node, outcome == "staged")
-    region.test, region.subject = test, frame.value(test)
+    region.test, region.subject, region.taken = test, frame.value(test), taken
     if region.staged:
         region.reason = "AutoGraph stages this branch, as its condition is a tensor"
     return region
@@ -78,8 +98,8 @@ def run_if(frame: Frame, node: ast.If) -> bool:
             frame.region = outer
         return goes_on
     arms = [
-        _run_arm(frame, branch_region(frame, node, node.test, outcome), block)
-        for block in (node.body, node.orelse)
+        _run_arm(frame, branch_region(frame, node, node.test, outcome, taken), block)
+        for taken, block in ((True, node.body), (False, node.orelse))
     ]
     goes_on = _merge(frame, arms)
     going_on = [arm for arm in arms if arm.goes_on]
@@ -199,8 +219,12 @@ def evaluate_conditional(frame: Frame, node: ast.IfExp) -> Value:
         arms = [arms[not outcome]]
     mark = len(frame.run.journal)
     doubted = outcome is None and doubt(frame, node.test)
+    results = []
+    for arm in arms:
+        frame.region = region.parent
+        frame.region = branch_region(frame, node, node.test, outcome, arm is node.body)
+        results.append(expressions.evaluate(frame, arm))
     frame.region = region
-    results = [expressions.evaluate(frame, arm) for arm in arms]
     if region.staged:
         frame.run.emit(Branches(frame, node, results))
     frame.region = region.parent
@@ -266,7 +290,8 @@ def evaluate_not(frame: Frame, node: ast.UnaryOp) -> Value:
         return result
     if isinstance(outcome, bool):
         return Py("bool", not outcome)
-    return Py("bool") if isinstance(operand, (Py, Items, Tensor)) else Unknown()
+    result = Py("bool") if isinstance(operand, (Py, Items, Tensor)) else Unknown()
+    return result.made_by("not", (operand,), frame, node)
 
 
 def merge_returns(frame: Frame) -> Value:

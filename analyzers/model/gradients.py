@@ -12,6 +12,8 @@ from .queries import COMPARISONS, origin, same_value
 from .values import External, Items, Py, Tensor, Unknown, Value, constant
 
 MAX_STEPS = 7
+_LABELS = ("y_true", "sample_weight")
+"""Keras's names for what a loss is given besides the prediction."""
 Danger = Literal["zero", "not-positive", "large", "outside-unit", "nan"]
 
 
@@ -40,7 +42,7 @@ def carries_gradient(value: Value, budget: int = 200) -> bool:
             not value.parts() and isinstance(value, (Tensor, Unknown)) and value.call is None
         ):
             return True
-        if value.op in ("call", "attribute", "tf.placeholder"):
+        if value.op in ("call", "attribute", "placeholder"):
             return True
         waiting += value.parts()[1:] if value.op == "where" else value.parts()
     return bool(waiting)
@@ -48,6 +50,8 @@ def carries_gradient(value: Value, budget: int = 200) -> bool:
 
 def _blocks_gradient(value: Value) -> bool:
     if isinstance(value, Py) or value.op in NO_GRADIENT or value.op in COMPARISONS:
+        return True
+    if value.op == "tf.GradientTape.gradient" or getattr(value.node, "arg", None) in _LABELS:
         return True
     return isinstance(value, Tensor) and value.dtype is not None and not is_float(value.dtype)
 

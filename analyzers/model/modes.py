@@ -54,6 +54,8 @@ class Region:
     subject: Value | None = None
     """The condition of a branch, or what a loop runs over."""
     test: ast.expr | None = None
+    taken: bool | None = None
+    """The truth of `test` in this arm."""
     call: Call | None = None
     """The `tf.while_loop`, `tf.cond`, `tf.function` or the like that opens it."""
     carried: Sequence[Value] = ()

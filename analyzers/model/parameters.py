@@ -60,6 +60,12 @@ def presume(frame: Frame, function: Function, parameter: ast.arg, promised: bool
     return tensor
 
 
+def is_looped_over(function: Function, parameter: ast.arg) -> bool:
+    """Whether a `for` statement runs over it, and nothing uses it as a dict."""
+    uses = _uses_of_parameters(function.module, function.syntax).get(parameter.arg, ())
+    return "looped" in uses and "setting" not in uses and "container" not in uses
+
+
 def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set[str]]:
     """How each name is used: as a "setting", as a "container", or as only an "array" can be."""
     if function in module.name_uses:
@@ -116,5 +122,6 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
         lookup = f"{node.iter.id}[{ast.unparse(node.target)}]"
         if any(isinstance(n, ast.Subscript) and ast.unparse(n) == lookup for n in ast.walk(node)):
             yield node.iter, "setting"
+        yield node.iter, "looped"
     elif isinstance(node, (ast.comprehension, ast.Starred)):
         yield getattr(node, "iter", None) or getattr(node, "value", None), "container"

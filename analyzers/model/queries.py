@@ -21,6 +21,7 @@ from .values import (
     Value,
     Wrapped,
     constant,
+    integer,
 )
 
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
@@ -176,6 +177,21 @@ def same_value(a: Value, b: Value, depth: int = 6) -> bool:
     pairs = zip(left, right, strict=False)
     alike = len(left) == len(right) and all(same_value(x, y, depth - 1) for x, y in pairs)
     return bool(left) and alike and a.op not in ("uniform", "normal")
+
+
+def as_sum(value: Value) -> tuple[Value | None, int]:
+    """`value` as something plus a constant."""
+    number = integer(origin(value))
+    if number is not None and not value.inputs[1:]:
+        return None, number
+    if value.op in ("add", "subtract") and len(value.inputs) == 2:
+        left, right = value.inputs
+        if value.op == "add" and integer(left) is not None:
+            left, right = right, left
+        if (step := integer(right)) is not None:
+            base, offset = as_sum(left)
+            return base, offset + (step if value.op == "add" else -step)
+    return value, 0
 
 
 def tensors_in(value: Value, depth: int = 3) -> Iterator[Tensor]:

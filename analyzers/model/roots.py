@@ -32,19 +32,25 @@ def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None
     statements.execute(script, module.tree.body)
     after_each()
     relevance.includes_everything |= script.mode.traced
-    for start in _starting_points(script, relevance):
-        mark = len(run.journal)
-        run.traced_reads.clear()
-        start()
-        after_each()
-        run.undo(mark)
+    visited: set[object] = set()
+
+    def run_unvisited() -> None:
+        for start in _starting_points(script, relevance, visited):
+            mark = len(run.journal)
+            run.traced_reads.clear()
+            start()
+            after_each()
+            # Inner functions must run while the names that they close over are still bound.
+            run_unvisited()
+            run.undo(mark)
+
+    run_unvisited()
     run.emit(Finish(script, module.tree))
     after_each()
 
 
-def _starting_points(script: Frame, relevance: Relevance) -> Iterator[Start]:
+def _starting_points(script: Frame, relevance: Relevance, visited: set[object]) -> Iterator[Start]:
     run = script.run
-    visited: set[object] = set()
     while run.unvisited:
         # Traced functions go first, so that what they call is not also tried without a caller.
         batch = sorted(run.unvisited, key=lambda value: not isinstance(value, Wrapped))
@@ -104,6 +110,12 @@ def _starting_frame(script: Frame, callee: Value | None = None) -> Frame:
     if function is not None and function.closure.parent is not None and function.born is not None:
         # What an inner function closes over was made there, not outside.
         frame.region = function.born if not function.born.in_graph else frame.region
+    if (
+        isinstance(callee, Wrapped)
+        and callee.creation.frame.function
+        and not callee.creation.mode.traced
+    ):
+        frame.region = callee.creation.region or frame.region
     return frame
 
 

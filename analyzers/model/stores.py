@@ -69,8 +69,8 @@ def _store_name(frame: Frame, target: ast.Name, value: Value, statement: ast.AST
         announce(frame, statement, "name", target, scope, name, value, previous)
     elif scope.parent is None and isinstance(scope.slots.get(name), (Py, Tensor)):
         announce(frame, statement, "name", target, scope, name, value, scope.slots[name])
-    elif type(statement) is ast.AugAssign and is_variable(frame.value(target)):
-        announce(frame, statement, "name", target, scope, name, value, frame.value(target))
+    elif is_variable(scope.slots.get(name)):
+        announce(frame, statement, "name", target, scope, name, value, scope.slots[name])
     frame.run.store(scope.slots, name, value)
 
 

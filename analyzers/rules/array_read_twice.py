@@ -3,8 +3,8 @@ from __future__ import annotations
 from ..model.events import Call
 from ..model.modes import entered_since
 from ..model.parameters import premise
-from ..model.queries import same_value
-from ..model.values import Array, Py, Value, constant, integer
+from ..model.queries import as_sum, same_value
+from ..model.values import Array, Py, Value, constant
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -74,12 +74,10 @@ def _clears_for(read: Call, use: Call, array: Array) -> bool:
 
 
 def _are_neighbours(a: Value, b: Value) -> bool:
-    """Whether the indices are `i` and `i ± 1` for a counter that moves by one."""
-    for counter, shifted in ((a, b), (b, a)):
-        if shifted.op in ("add", "subtract") and shifted.inputs[0] is counter:
-            if integer(shifted.inputs[-1]) == 1 and _moves_by_one(counter):
-                return True
-    return False
+    """Whether the indices are such as `i` and `i - 1`, for a counter that moves by one."""
+    (counter, offset), (other, other_offset) = as_sum(a), as_sum(b)
+    is_shared = counter is not None and counter is other and _moves_by_one(counter)
+    return is_shared and abs(offset - other_offset) == 1
 
 
 def _moves_by_one(counter: Value) -> bool:

@@ -4,7 +4,7 @@ import ast
 
 from ..model.events import Call
 from ..model.modes import entered_since
-from ..model.queries import count_of, origin, same_value
+from ..model.queries import as_sum, count_of, same_value
 from ..model.values import Array, Value, constant, integer
 from .base import Fault, Rule
 
@@ -55,7 +55,7 @@ def _check(write: Call) -> Fault | None:
         return RULE.fault(write, message, cause=array.creation)
     if any(region.is_branch for region in entered_since(array.creation.region, write.region)):
         return None
-    highest, size_term = _highest(index, write), _as_sum(size)
+    highest, size_term = _highest(index, write), as_sum(size)
     if highest is None or not _same_base(highest[0], size_term[0]) or highest[1] < size_term[1]:
         return None
     missing = highest[1] - size_term[1] + 1
@@ -67,24 +67,9 @@ def _same_base(a: Value | None, b: Value | None) -> bool:
     return a is b if a is None or b is None else same_value(a, b)
 
 
-def _as_sum(value: Value) -> tuple[Value | None, int]:
-    """`value` as something plus a constant."""
-    number = integer(origin(value))
-    if number is not None and not value.inputs[1:]:
-        return None, number
-    if value.op in ("add", "subtract") and len(value.inputs) == 2:
-        left, right = value.inputs
-        if value.op == "add" and integer(left) is not None:
-            left, right = right, left
-        if (step := integer(right)) is not None:
-            base, offset = _as_sum(left)
-            return base, offset + (step if value.op == "add" else -step)
-    return value, 0
-
-
 def _highest(index: Value, write: Call) -> tuple[Value | None, int] | None:
     """The index on the last pass, if that is evident."""
-    counter, offset = _as_sum(index)
+    counter, offset = as_sum(index)
     if counter is None:
         return None, offset
     source = counter.inputs[0] if counter.op in ("element", "counter") else None
@@ -93,5 +78,5 @@ def _highest(index: Value, write: Call) -> tuple[Value | None, int] | None:
     loop = next((region.node for region in write.regions() if region.subject is source), None)
     if loop is None or any(isinstance(node, (ast.Break, ast.Return)) for node in ast.walk(loop)):
         return None
-    base, limit = _as_sum(source.inputs[-1])
+    base, limit = as_sum(source.inputs[-1])
     return base, limit - 1 + offset

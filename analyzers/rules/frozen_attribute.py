@@ -65,13 +65,27 @@ def _notes(event: Event) -> _Notes:
 
 
 @RULE.on(Write)
-def _note_write(write: Write) -> None:
+def _note_write(write: Write) -> Fault | None:
     if write.kind != "grow" and not write.mode.traced and not is_variable(write.value):
         notes = _notes(write)
         notes.writes.setdefault(write.cause, []).append(write)
         read = write.frame.run.traced_reads.get(write.cause)
         if read is not None and not same_value(write.value, read.value):
             notes.stale[write.cause] = write
+            if write.cause in notes.reads:
+                return _changed_in_loop(read, write)
+    return None
+
+
+def _changed_in_loop(read: TracedRead, write: Write) -> Fault | None:
+    """One loop both calls an older `tf.function` and changes what it has read."""
+    loops = [
+        region for region in write.crossed if region.kind == "loop" and region in read.regions()
+    ]
+    creation = read.trace.call
+    if creation and _differs_each_pass(write) and any(r not in creation.regions() for r in loops):
+        return _fault(read, f"line {getattr(write.node, 'lineno', 0)} changes it in a loop")
+    return None
 
 
 @RULE.on(TracedRead)
@@ -90,11 +104,8 @@ def _read(read: TracedRead) -> Fault | None:
     stale = notes.stale.pop(read.cause, None)
     if stale and earlier and _same_graph(earlier, read):
         return _fault(read, f"line {getattr(stale.node, 'lineno', 0)} changes it between two calls")
-    for write in notes.writes.get(read.cause, ()):
-        loops = [r for r in write.crossed if r.kind == "loop" and r in read.regions()]
-        if _differs_each_pass(write) and any(r not in creation.regions() for r in loops):
-            return _fault(read, f"line {getattr(write.node, 'lineno', 0)} changes it in a loop")
-    return None
+    in_loops = (_changed_in_loop(read, write) for write in notes.writes.get(read.cause, ()))
+    return next(filter(None, in_loops), None)
 
 
 def _differs_each_pass(write: Write) -> bool:

@@ -43,7 +43,7 @@ def _check(identity: Identity) -> Fault | None:
     is_operator = isinstance(getattr(identity.node, "ops", [None])[0], (ast.Is, ast.IsNot))
     if is_operator:
         # Code that takes both flags and tensors tests for the flags in this way.
-        if identity.left.op not in ("signature", "tf.placeholder", *COMPARISONS) and not _is_own(
+        if identity.left.op not in ("signature", "placeholder", *COMPARISONS) and not _is_own(
             identity
         ):
             return None

@@ -44,6 +44,9 @@ def _iterated(iteration: Iteration) -> Fault | None:
     tensor, construct = iteration.value, iteration.construct
     if not iteration.is_symbolic(tensor) or tensor.op == "where-indices":
         return None
+    is_unpacked = isinstance(construct, (ast.Tuple, ast.List))
+    if is_unpacked and tensor.frame is not iteration.frame and tensor.shape is None:
+        return None  # The use says that callers pass a pair.
     if may_suit_other_callers(iteration, tensor):
         return None
     is_for = isinstance(construct, ast.For)
@@ -68,7 +71,7 @@ def _counted(call: Call) -> Fault | None:
     if bound is None or call.mode.autograph is not False:
         return None
     # In a TF1 graph `range` takes a tensor whose value is a known constant.
-    if call.mode.session and not any(v.op == "tf.placeholder" for v in bound.history()):
+    if call.mode.session and not any(v.op == "placeholder" for v in bound.history()):
         return None
     message = "AutoGraph is off here, so `range` cannot count up to a symbolic tensor."
     return RULE.fault(call, message, relies_on=[bound], on_autograph=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..library.ops import OPS
 from ..library.shapes import shape_of
 from ..model.events import Carried, Loop, LoopCall
-from ..model.loops import opening_call, sets_loop_options
+from ..model.loops import opening_call, runs_over_dataset, sets_loop_options
 from ..model.merging import paired_parts
 from ..model.values import UNSURE, Items, Shape, StaticShape, Tensor, Value, integer
 from .base import Fault, Rule
@@ -64,8 +64,8 @@ class Reshaping(NamedTuple):
 
 @RULE.on(Loop, LoopCall)
 def _check(loop: Loop | LoopCall) -> Iterator[Fault]:
-    if not loop.body.staged:
-        return
+    if not loop.body.staged or runs_over_dataset(loop.body.subject):
+        return  # A loop over a Dataset loosens its shapes by itself.
     for position, carried in enumerate(loop.carried):
         label, initial, inside, final = carried
         if not _has_invariants(loop):

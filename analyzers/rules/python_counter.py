@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Write
-from ..model.queries import escapes_trace
+from ..model.queries import escapes_trace, staged_branch
 from ..model.syntax import brief, targets_of
 from ..model.values import Py, Tensor, Unknown
 from .base import Fault, Rule
@@ -69,6 +69,14 @@ def was_reset_in_trace(write: Write) -> bool:
     )
 
 
+def _is_undone(write: Write) -> bool:
+    """Whether the function counts both up and down, as for a nesting depth."""
+    counter = ast.unparse(write.target)
+    steps = [node for node in ast.walk(write.frame.syntax) if isinstance(node, ast.AugAssign)]
+    ways = {type(step.op) for step in steps if ast.unparse(step.target) == counter}
+    return ways >= {ast.Add, ast.Sub} and staged_branch(write) is None
+
+
 def _makes_names(write: Write) -> bool:
     """Whether the count goes into a name, which is a matter for the trace alone."""
     counter = ast.unparse(write.target)
@@ -94,7 +102,12 @@ def _check(write: Write) -> Fault | None:
         if not isinstance(write.node, ast.AugAssign) or not isinstance(write.previous, Unknown):
             return None
     name = brief(write.target)
-    if "trac" in name.lower() or _makes_names(write) or (not in_body and was_reset_in_trace(write)):
+    if (
+        "trac" in name.lower()
+        or _makes_names(write)
+        or _is_undone(write)
+        or (not in_body and was_reset_in_trace(write))
+    ):
         return None
     message = f"`{name}` changes only while this is traced, and not each time the graph runs."
     return RULE.fault(write, message, raises=False, cause=write.cause)

@@ -5,7 +5,7 @@ import ast
 from ..model.events import Write
 from ..model.queries import escapes_trace
 from ..model.syntax import brief
-from ..model.values import Tensor, is_variable
+from ..model.values import UNKNOWN, Tensor, Value, is_variable
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -56,11 +56,9 @@ def _check(write: Write) -> Fault | None:
         if isinstance(write.node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
             message = f"`{name}` is a `tf.Variable`, which does not support augmented assignment."
             return RULE.fault(write, message, cause=write.cause)
-    if (
-        not escapes_trace(write)
-        or not isinstance(write.value, Tensor)
-        or write.value.op == "assign"
-    ):
+    if not isinstance(write.value, Tensor) or write.value.op == "assign":
+        return None
+    if not escapes_trace(write) and not _is_training_step(write, variable):
         return None
     if not any(
         part is variable or (isinstance(part, Tensor) and part.op in _FROM_CALLER)
@@ -69,3 +67,16 @@ def _check(write: Write) -> Fault | None:
         return None  # Weight normalisation derives a kernel from other weights on purpose.
     message = f"This replaces the Variable `{name}` with a tensor, and does not update it."
     return RULE.fault(write, message, raises=False, cause=write.cause)
+
+
+def _is_training_step(write: Write, variable: Value) -> bool:
+    """Whether the update uses the Variable's own gradient, which a tape does not give a tensor."""
+    lasts = write.kind == "attribute" or any(region.is_loop for region in write.regions())
+    if not lasts or write.frame.module.mentions(write.frame.syntax, (".watch(",)):
+        return False
+    gradients = (
+        part.call for part in write.value.history() if part.op == "tf.GradientTape.gradient"
+    )
+    return any(
+        call and variable in (call.arg(1, "sources") or UNKNOWN).history() for call in gradients
+    )

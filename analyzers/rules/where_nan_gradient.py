@@ -1,9 +1,12 @@
 from __future__ import annotations
 
+import ast
+
 from ..library.op_calls import where_arguments
 from ..model.events import Call
 from ..model.gradients import carries_gradient, hazards_in, nan_hazards, shields
 from ..model.parameters import premise
+from ..model.syntax import called_name
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -57,7 +60,7 @@ def _check(call: Call) -> Fault | None:
         for hazard in nan_hazards(parts[0], chosen, arm)
     ]
     unless = [] if call.mode.differentiated else _presumed_differentiated(call)
-    if not found or unless is None:
+    if not found or unless is None or _result_takes_no_gradient(call):
         return None
     op = found[0][0].result.op
     return RULE.fault(
@@ -68,6 +71,15 @@ def _check(call: Call) -> Fault | None:
         raises=False,
         details=found,
     )
+
+
+def _result_takes_no_gradient(call: Call) -> bool:
+    """Whether it goes straight into `stop_gradient` or an assignment."""
+    node, parents = call.node, call.frame.module.parents
+    while isinstance(node := parents[node], (ast.expr, ast.keyword)):
+        if isinstance(node, ast.Call) and called_name(node).startswith(("stop_gradient", "assign")):
+            return True
+    return False
 
 
 def _presumed_differentiated(call: Call) -> list[str] | None:
@@ -81,6 +93,8 @@ def _presumed_differentiated(call: Call) -> list[str] | None:
         and not call.mode.session
     ):
         return None
+    if any(frame.module.mentions(frame.syntax, ("GradientTape",)) for frame in frames):
+        return None  # It has a tape of its own, and this line is outside it.
     entry = frames[-1].function
     if entry is None or (entry.name.startswith("_") and not entry.name.endswith("__")):
         return None
