@@ -113,8 +113,10 @@ class _State:
     def create(self) -> None:
         module, initial = self.place.initial
         draft = self.draft.in_module(module)
-        if isinstance(self.first, Items) or is_variable(self.first):
+        if not isinstance(self.first, Py | Tensor | Unknown) or is_variable(self.first):
             raise Decline("its first value is no number and no plain tensor")
+        if isinstance(self.first, Unknown):
+            draft.doubt(f"{quoted(initial)} is taken to be a plain number")
         if self.is_tensor and isinstance(self.event, Write):
             self._check_shape(self.event.value)
         is_float = isinstance(initial, ast.Constant) and isinstance(initial.value, float)

@@ -7,7 +7,7 @@ import ast
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Write
 from ...analyzers.model.state import Frame
-from ...analyzers.model.values import Value
+from ...analyzers.model.values import Value, constant
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..effects.draft import Draft, quoted
@@ -41,6 +41,10 @@ def assign_to_the_variable(fault: Fault) -> Fix:
         _require_update_is_meant(draft, write, target, statement)
     elif write.kind == "attribute" and not isinstance(getattr(target, "value", None), ast.Name):
         draft.doubt(f"{quoted(target)} belongs to another object, whose Variable now changes")
+    made = variable.call if variable else None
+    is_trained = made is not None and constant(made.arg(None, "trainable")) is not False
+    if is_trained and write.mode.differentiated and not fault.raises:
+        draft.doubt(f"{quoted(target)} is trained, and no gradient flows through `assign`")
     step = step_of(target, statement)
     same_shape = step is not None and _fits(write.frame, variable, write.frame.value(step[1]))
     if fault.raises or not assign_and_go_on(draft, write.frame, target, write.value):

@@ -49,6 +49,11 @@ def test_a_module_gets_a_new_checkpoint():
     assert "checkpoints" in caution(counter(base="(tf.Module)"))
 
 
+def test_a_first_value_from_the_caller_may_be_anything():
+    source = counter().replace("(self):", "(self, start):").replace("= 0", "= start")
+    assert "taken to be" in caution(source)
+
+
 def test_a_strategy_must_be_in_scope():
     assert "strategy" in caution(counter("def spread(self): tf.distribute.MirroredStrategy()"))
 

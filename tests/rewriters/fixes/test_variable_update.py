@@ -1,4 +1,4 @@
-from support.effects import declined, works
+from support.effects import caution, declined, works
 
 
 def test_a_local_alias_may_want_a_new_tensor():
@@ -16,6 +16,19 @@ def test_a_variable_cannot_grow():
             seen = tf.concat([seen, tf.ones(2)], 0)
     """
     declined(source, "another shape")
+
+
+def test_a_kernel_that_is_normalised_in_place_needs_a_look():
+    source = """
+        class Normalised(tf.keras.layers.Layer):
+            def build(self, shape):
+                self.kernel = self.add_weight(shape=(2,))
+
+            def call(self, x):
+                self.kernel = tf.nn.l2_normalize(self.kernel)
+                return self.project(x)
+    """
+    assert "no gradient" in caution(source)
 
 
 def test_updates_last_broadcast_and_leave_old_values_alone():
