@@ -33,7 +33,14 @@ from ..analyzers.model.values import (
 )
 from .builder import FixBuilder
 from .names import body_of, local_names, occurrences
-from .reaching import given_values, is_full_reduction, is_stable, value_before, value_of
+from .reaching import (
+    given_values,
+    is_always_tensor,
+    is_full_reduction,
+    is_stable,
+    value_before,
+    value_of,
+)
 from .syntax import Syntax
 
 _KEEP_DTYPE = (
@@ -90,7 +97,8 @@ def dtype_before(
     rank, text = min(sources, key=lambda source: source[0], default=(_UNLIKELY, ""))
     # Even a Python number decides the dtype if nothing else goes into the value.
     is_alone = rank == _DOUBTFUL and len(search.leaves) == 1
-    if rank < _DOUBTFUL or (is_alone and search.leaves <= search.at_hand.keys()):
+    is_alone = is_alone and search.leaves <= search.at_hand.keys()
+    if rank < _DOUBTFUL or is_alone or text in search.of_tensors:
         return DTypeText(text, None)
     text = text or search.literal(known if known not in (None, "float") else "float32")
     return DTypeText(text, f"check that the dtype is `{text}`")
@@ -120,6 +128,8 @@ class _Search:
         self.fix, self.frame, self.statement = fix, frame, statement
         self.known, self.alike = known, alike
         self.given = given_values(frame)
+        self.of_tensors: set[str] = set()
+        """The sources that this caller is seen to give a tensor."""
         self.leaves: set[Value] = set()
         """Where the search ends, but for Python's literals."""
         self.at_hand = values_at_hand(fix, frame, statement)
@@ -133,10 +143,10 @@ class _Search:
         while waiting:
             lead = waiting.popleft()
             value = lead.value
-            if lead.divided and (dtype_of(value) in ("int32", "int64") or _counts(value)):
+            if lead.divided and self._is_integer(value):
                 yield from [(_DEFAULT, self.literal("float64"))] * isinstance(value, Tensor)
                 continue
-            if not dtypes_differ(self.known, dtype_of(value)):
+            if not dtypes_differ(self.known, dtype_of(value)) or lead.divided:
                 yield from self._named(lead)
                 if value.op == "signature" and dtype_of(value) and value not in self.given:
                     yield _WRITTEN, self.literal(dtype_of(value))
@@ -153,12 +163,20 @@ class _Search:
             seen.update(fresh)
             waiting += fresh
 
+    def _is_integer(self, value: Value) -> bool:
+        """For every caller. A `tf.range` counts as one unless a bound is evidently a float."""
+        if value.op == "range":
+            return not any(is_float(dtype_of(bound)) for bound in value.inputs)
+        is_own = value.op in _FIXED or self.given.isdisjoint(value.history())
+        return is_own and dtype_of(value) in ("int32", "int64")
+
     def _named(self, lead: _Lead) -> Iterator[tuple[int, str]]:
         value, name = lead.value, self.at_hand.get(lead.value)
         if name is None or not isinstance(value, Tensor | Unknown):
             return
-        if (isinstance(value, Tensor) and not value.premises) or self._is_used_as_tensor(name):
-            is_settled = value not in self.given and is_float(dtype_of(value))
+        # The text must not depend on who calls, or each caller would ask for another fix.
+        if is_always_tensor(value, self.given) or self._is_used_as_tensor(name):
+            is_settled = is_float(dtype_of(value)) and self.given.isdisjoint(value.history())
             if lead.divided and not self.shows_float and not is_settled:
                 yield _CONVERTED, f"({name} / 1).dtype"
                 return
@@ -167,9 +185,12 @@ class _Search:
         if lead.iterated and lead.reduced:
             name = f"{self.fix.spell('tensorflow.nest.flatten', self.statement)}({name})[0]"
         convert = self.fix.spell("tensorflow.convert_to_tensor", self.statement)
-        if lead.iterated and is_float(self.known):
+        if lead.iterated and (self.shows_float or lead.divided):
             name += f", dtype_hint={self.literal('float32')}"  # For a list of Python ints.
-        yield _CONVERTED if lead.firm else _DOUBTFUL, f"{convert}({name}).dtype"
+        text = f"{convert}({name}).dtype"
+        if isinstance(value, Tensor) and not value.premises:
+            self.of_tensors.add(text)
+        yield _CONVERTED if lead.firm else _DOUBTFUL, text
 
     def _stated(self, lead: _Lead) -> Iterator[tuple[int, str]]:
         """The dtype that the code which makes the value names, or leaves to the default."""
@@ -195,15 +216,20 @@ class _Search:
 
     def _is_used_as_tensor(self, name: str) -> bool:
         """Whether the code does with it what no Python number or list allows."""
-        syntax = self.fix.syntax
+        syntax, scope = self.fix.syntax, self.frame.syntax
+        given = getattr(getattr(scope, "args", None), "args", [])
+        for position, parameter in enumerate(given):
+            is_declared = ast.unparse(parameter.annotation or ast.Pass()).endswith("Tensor")
+            is_input = position == 1 and getattr(scope, "name", "") == "call"
+            if parameter.arg == name and (is_declared or is_input):
+                return True
         for mention in occurrences(name, body_of(self.frame.syntax)):
             match syntax.parent(mention):
                 case ast.Attribute(attr="shape" | "dtype" | "get_shape"):
                     return True
                 case ast.Subscript(value=base, slice=index) if base is mention:
                     value = value_of(syntax, index, self.frame)
-                    is_tensor = isinstance(value, Tensor) and not value.premises
-                    if is_tensor or isinstance(index, ast.Tuple):
+                    if is_always_tensor(value, self.given) or isinstance(index, ast.Tuple):
                         return True
         return False
 
@@ -240,11 +266,6 @@ def _can_quote(syntax: Syntax, frame: Frame, node: ast.expr, statement: ast.stmt
 
 def _is_attribute_of_name(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
-
-
-def _counts(value: Value) -> bool:
-    """Whether it is a `tf.range` that nothing shows to be one of floats."""
-    return value.op == "range" and not any(is_float(dtype_of(bound)) for bound in value.inputs)
 
 
 def _maker(value: Value) -> Call | None:

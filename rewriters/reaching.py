@@ -228,3 +228,12 @@ def own_shape(frame: Frame, value: Value) -> Shape | None:
 def is_full_reduction(value: Value) -> bool:
     reduces = value.op.startswith("reduce_") or value.op in ("norm", "size", "count_nonzero")
     return reduces and len(value.inputs) == 1
+
+
+def is_always_tensor(value: Value, given: Collection[Value], depth: int = 8) -> bool:
+    """Whether it is a tensor even if the callers pass Python numbers for all that is `given`."""
+    if not isinstance(value, Tensor) or value in given:
+        return False
+    if value.call or not value.inputs or value.op in ("carried", "loop-result"):
+        return not value.premises
+    return depth > 0 and any(is_always_tensor(part, given, depth - 1) for part in value.inputs)

@@ -20,7 +20,7 @@ from ..loops.numbers import literal_number, lowest, never_negative
 from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline, fixer
 from ..precedence import ATOM, PRODUCT
-from ..reaching import own_shape
+from ..reaching import given_values, is_always_tensor, own_shape
 from ..syntax import Function
 
 _MASKING = ast.Invert | ast.BitAnd | ast.BitOr
@@ -203,7 +203,8 @@ class _Update:
         if rank == 0 or (is_same and rank is not None and None not in (part or ())):
             return text
         is_row = any(part.op in ("index", "element") for part in value.history())
-        if not isinstance(value, Tensor) or (value.premises and not is_row):
+        is_tensor = is_always_tensor(value, given_values(self.frame))
+        if not is_tensor and not (is_row and isinstance(value, Tensor)):
             text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
         return f"{self._spell('broadcast_to')}({text}, {shape})"
 

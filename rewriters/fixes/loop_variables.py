@@ -197,6 +197,8 @@ class _Matching:
                     raise Decline("the body's result is not written out where it returns")
             elif len(items) < len(self.names):
                 self._return_missing(returned, items)
+            elif len(items) > len(self.names) and self._regroup(returned, items):
+                pass
             elif len(items) > len(self.names):
                 if results[1:] or len(items) > len(self.names) + 1 or self.count < len(self.names):
                     raise Decline("the body returns several values that are no loop variables")
@@ -205,7 +207,9 @@ class _Matching:
     def _return_missing(self, returned: ast.expr, items: list[ast.expr]) -> None:
         body = self.body
         body.require_sole_use()
-        clues = [result_clues(item, set(self.names)) for item in items]
+        positions = self.loop.wanted_positions() if self.count == len(self.names) else ()
+        wanted = [name for n, name in enumerate(self.names) if n in positions]
+        clues = [result_clues(item, set(self.names), wanted) for item in items]
         if not isinstance(returned, Display) and not clues[0] and body.frame is None:
             raise Decline("the body's result is not written out where it returns")
         missing = self._align(clues, "the results of `body`").missing(len(self.names))
@@ -217,6 +221,21 @@ class _Matching:
             for position, _ in missing:
                 texts.insert(position, self.names[position])
             body.fix.replace(returned, ", ".join(texts))
+
+    def _regroup(self, returned: ast.expr, items: list[ast.expr]) -> bool:
+        """`return i + 1, h, c` -> `return i + 1, (h, c)`, where a loop variable is such a pair."""
+        inside = self.event.inside
+        groups = [v.items if isinstance(v, Items) and not v.fields else None for v in inside]
+        if sum(len(group or [0]) for group in groups) != len(items) or [] in groups:
+            return False
+        self.body.require_sole_use()
+        texts, parts = iter(map(self.body.fix.text, items)), []
+        for value, group in zip(inside, groups, strict=True):
+            joined = ", ".join(next(texts) for _ in group or [0])
+            is_list = getattr(value, "kind", "") == "list"
+            parts.append(joined if not group else f"[{joined}]" if is_list else f"({joined})")
+        self.body.fix.replace(returned, ", ".join(parts))
+        return True
 
     def _adopt_surplus(self, items: list[ast.expr]) -> None:
         """Makes a loop variable of the outer value that the body returns beside its own."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ..names import names_read
@@ -54,12 +54,16 @@ def name_clues(name: str) -> Clues:
     return {**dict.fromkeys(filter(None, name.split("_")), 0.75), name: 1}
 
 
-def result_clues(node: ast.expr, variables: set[str]) -> Clues:
-    """`total + step` is more likely the next `total` than the next `step`."""
+def result_clues(node: ast.expr, variables: set[str], wanted: Collection[str] = ()) -> Clues:
+    """`total + step` is more likely the next `total` than the next `step`.
+
+    It surely is if only `total` is `wanted` from the loop's result.
+    """
     if isinstance(node, ast.Name):
         return name_clues(node.id)
     indices = (part.slice for part in ast.walk(node) if isinstance(part, ast.Subscript))
     read = [name for name in names_read(node) if name in variables]
     counters = names_read(indices)
     read = [name for name in read if name not in counters]
+    read = [name for name in read if name in wanted] or read
     return {name: 1 if len(read) == 1 else 0.3 if name == read[0] else 0.2 for name in read}

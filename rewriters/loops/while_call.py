@@ -8,9 +8,10 @@ from functools import cached_property
 from ...analyzers.model.events import Call
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Function as FunctionValue
-from ...analyzers.model.values import Items, Partial, Value, constant, is_none
+from ...analyzers.model.values import Items, Partial, Value, constant, integer, is_none
 from ..builder import FixBuilder
 from ..draft import Draft
+from ..liveness import is_live_after
 from ..names import body_of, local_names, occurrences, own_nodes
 from ..planning import Decline
 from ..syntax import Syntax
@@ -156,6 +157,20 @@ class WhileCall:
             case ast.Assign(targets=[ast.Tuple() | ast.List() as target], value=self.node):
                 return None if has_star(target) else target
         return None
+
+    def wanted_positions(self) -> set[int]:
+        """The loop variables that the code evidently takes from the result."""
+        if self.targets:
+            names = [getattr(target, "id", "") for target in self.targets.elts]
+            live = (is_live_after(self.syntax, name, self.statement) for name in names)
+            return {n for n, is_live in enumerate(live) if is_live and names[n] != "_"}
+        uses: list[ast.expr] = [self.node]
+        match self.syntax.parent(self.node):
+            case ast.Assign([ast.Name() as target]):
+                uses += occurrences(target.id, body_of(self.syntax.scope_of(target)))
+        indices = (getattr(self.syntax.parent(use), "slice", None) for use in uses)
+        found = (integer(self.call.frame.value(index)) for index in indices)
+        return {position for position in found if position is not None}
 
     def open_shape(self) -> str:
         return f"{self.fix.spell('tensorflow.TensorShape', self.node)}(None)"
