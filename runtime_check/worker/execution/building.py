@@ -193,5 +193,9 @@ class EagerBuilder(Builder):
         observation.initial = {name: value for name, (value, _) in observation.weights.items()}
         result, gradients, state = mapped(to_array, (built.result, gradients, built.state))
         observation.outcomes = [Outcome(result, gradients, state, self.printed.take())]
-        observation.draws = self.draws.count
+        # Draws that went into a variable's start are shared with its value, in any order.
+        in_variables = sum(
+            value.size for value, is_drawn in observation.weights.values() if is_drawn
+        )
+        observation.draws = max(0, self.draws.count - in_variables)
         observation.assigned_scratch = self.assigned_outside(None)

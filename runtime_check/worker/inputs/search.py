@@ -29,7 +29,7 @@ class Search:
         self.failure: Failure | None = None
         """How the arguments that got furthest failed."""
         self.first_failure: Failure | None = None
-        self._slots, self._run, self._is_late = slots, run, is_late
+        self._slots, self._run, self.is_late = slots, run, is_late
         self._furthest = -1
         self._order = itertools.count()
         self._by_cost: list[Any] = []
@@ -41,7 +41,7 @@ class Search:
         )
 
     def cases(self, most_runs: int = MOST_RUNS) -> Iterator[Case]:
-        while self._by_cost and self.runs < most_runs and not (self.runs and self._is_late()):
+        while self._by_cost and self.runs < most_runs and not (self.runs and self.is_late()):
             heap = self._by_progress if self.runs % 3 and self._by_progress else self._by_cost
             *_, cost, values, costs = heapq.heappop(heap)
             key = trace_key(values)

@@ -21,6 +21,7 @@ from .start import Start, Starter, higher_rank
 TRAINING = KEYWORDS, "training"
 """Most rates, such as that of dropout, act only with this on."""
 
+MOST_GATEWAYS = 3
 MOST_OPTIONS = 12
 MOST_OPTION_PAIRS = 5
 
@@ -62,6 +63,8 @@ class Campaign:
         seeker.mix()
         self._non_finite()
         seeker.seek()
+        for case in ledger.gateways[:MOST_GATEWAYS]:
+            ledger.vary(case, *PATTERNS)
         ledger.insist()
 
     def _find_counts(self) -> None:

@@ -36,6 +36,8 @@ class Ledger:
         self.agreed: list[tuple[Trial, Observation]] = []
         self.corpus: list[Trial] = []
         """The trials that reached something new, to make further ones from."""
+        self.gateways: list[Case] = []
+        """Shapes and options that lead to changed lines which the first case does not reach."""
         self.traced: set[str] = set()
         self.doubtful: set[str] = set()
         """Traces that may lie outside what the function is for, so the rewrite may refuse them."""
@@ -128,6 +130,12 @@ class Ledger:
             if bench.original.fills_gap(expected.coverage):
                 self._refused.append((trial, expected))
             return False
+        if (
+            self.agreed
+            and key not in self.traced
+            and any(itertools.starmap(Evidence.fills_gap, reached))
+        ):
+            self.gateways.append(trial.case)
         for evidence, coverage in reached:
             evidence.credit(trial, coverage)
         if doubtful and key not in self.traced:

@@ -63,16 +63,19 @@ def _is_unstable(difference: Difference, moved: float) -> bool:
     if difference.size is None or before is None:
         return False
     scale = np.abs(before[np.isfinite(before)]).max(initial=0)
-    large = 0 if before.dtype.kind in "iu" else LARGE_GAP * max(float(scale), 1)
+    large = LARGE_GAP * _precision(difference) * max(float(scale), 1)
     return large < difference.size < moved / 30
 
 
 def _within_conditioning(difference: Difference, moved: float) -> bool:
+    allowed = moved * COARSE_TO_ROUNDING * _precision(difference)
+    return difference.size is not None and difference.size <= allowed < math.inf
+
+
+def _precision(difference: Difference) -> float:
+    """How coarse the result's dtype is beside float32. Integers are exact."""
     numbers = as_numbers(difference.pair.after)
-    if difference.size is None or numbers is None or math.isinf(moved):
-        return False
-    precision = min(epsilon_of(numbers) / FLOAT32, 16)
-    return difference.size <= moved * COARSE_TO_ROUNDING * precision
+    return 0 if numbers is None else min(epsilon_of(numbers) / FLOAT32, 16)
 
 
 def _movement(plain: Observation, noisy: list[Observation]) -> dict[Any, float]:

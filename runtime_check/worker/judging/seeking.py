@@ -38,6 +38,7 @@ class Seeker:
         if ledger.is_lacking:
             # A branch on a rank or a dtype needs arguments of another kind.
             search = self._start.search
+            search.is_late = lambda: ledger.is_late
             for case in search.cases(search.runs + OTHER_SIGNATURES):
                 self._others.append(case)
                 if ledger.attempt(case, "if lacking", doubtful=True):
