@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...analyzers.library.ops import OPS
 from ...analyzers.model.events import Carried, Loop, LoopCall
 from ...analyzers.model.state import Frame
-from ...analyzers.model.values import UNSURE, Py, Tensor, Value, constant
+from ...analyzers.model.values import UNSURE, Py, Slice, Tensor, Value, constant
 from ...analyzers.source import span_of
 from ..builder import FixBuilder
 from ..draft import Draft
@@ -138,6 +138,8 @@ def _broadcast_shapes(
         count = 2 if rule == "broadcast" or value.op in ("cond", "either") else 1
         for operand in value.inputs[:count]:
             yield from _broadcast_shapes(frame, operand, at_hand, drop)
+    elif value.op == "index" and drop and isinstance(value.inputs[1], Slice):
+        yield from _broadcast_shapes(frame, value.inputs[0], at_hand, drop)
     elif value.op == "element" or (value.op in ("index", "gather") and _picks_row(value)):
         yield from _broadcast_shapes(frame, value.inputs[0], at_hand, drop + 1)
     else:

@@ -50,6 +50,8 @@ def compare(number, xla):
             expected = outcome(meaning, x, w, tf.constant(n))
         except (IndexError, ValueError, ZeroDivisionError, tf.errors.InvalidArgumentError):
             continue  # As `found[-1]` does of an empty list.
+        if any(np.isnan(want).any() for want in expected):
+            continue  # The mean of an empty list.
         for want, got in zip(expected, run(x, w, tf.constant(n)), strict=True):
             want, got = want.numpy(), got.numpy()
             if want.size == 0:

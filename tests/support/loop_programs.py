@@ -75,7 +75,7 @@ def _consumer(rng, name, is_scalar):
 
 
 def _staged_list(rng):
-    start, body, results = ["h = w"], [f"h = {_vector(rng, ['h', 'row'])}"], []
+    start, body, results = ["h = w"], [f"h = tf.sin({_vector(rng, ['h', 'row'])})"], []
     names = rng.sample(["found", "outputs", "trace"], rng.choice([1, 1, 2]))
     xla = rng.random() < 0.1
     in_dict = not xla and rng.random() < 0.15
@@ -115,7 +115,7 @@ def _staged_list(rng):
 def _while_list(rng):
     is_scalar = rng.random() < 0.4
     item = (_scalar if is_scalar else _vector)(rng, ["h", "x[i]", "w"])
-    step = f"h = {_vector(rng, ['h', 'x[i]'])}"
+    step = f"h = tf.sin({_vector(rng, ['h', 'x[i]'])})"
     form = rng.choice(["variable", "variable", "closure", "closure", "lambda"])
     adding = _addition(rng, "found", item, rebinding=form == "variable")
     use = _consumer(rng, "{0}", is_scalar)

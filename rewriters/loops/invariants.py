@@ -1,49 +1,43 @@
-"""A loop variable that grows or shrinks along an axis -> a shape invariant that leaves it open."""
+"""Shape invariants that leave open the axes along which a loop's variables grow or shrink."""
 
 from __future__ import annotations
 
 import ast
 
-from ...analyzers.findings import Fix
 from ...analyzers.model.events import Carried, Loop, LoopCall
 from ...analyzers.model.loops import sets_loop_options
 from ...analyzers.model.values import UNSURE, Array, Dict, Items, Py, Tensor, Value
-from ...analyzers.rules.base import Fault
 from ...analyzers.rules.loop_shape_change import allowed_shape, last_reshaping, resized_axis
 from ..builder import FixBuilder
 from ..draft import Draft
-from ..loops.while_call import WhileCall
-from ..planning import Decline, fixer
+from ..planning import Decline
 from ..reaching import own_shape
+from .while_call import WhileCall
 
 
-@fixer("CTL105")
-def open_the_axis(fault: Fault) -> Fix | None:
-    loop: Loop | LoopCall = fault.event
-    if fault.details is None:
-        raise Decline("the tensor is nested inside a loop variable")
-    if fault.details.axis is None:
-        return None
-    if loop.mode.xla:
-        raise Decline("XLA cannot compile a tensor that changes shape, even with an invariant")
-    fix = FixBuilder(fault.frame.module)
-    # All at once: with an invariant in place, the others would be harder to see.
+def changing_axes(loop: Loop | LoopCall) -> dict[int, int]:
+    """By the position of each variable that changes size, or follows one that does."""
     axes = {}
     for position, carried in enumerate(loop.carried):
         inside, final = carried.inside, carried.final
         if isinstance(inside, Tensor) and isinstance(final, Tensor) and final is not inside:
-            axis = resized_axis(inside, final, allowed_shape(loop, position, carried))
-            axes |= {} if axis is None else {position: axis}
+            allowed = allowed_shape(loop, position, carried)
+            axis = resized_axis(inside, final, allowed)
+            is_open = axis is not None and allowed and allowed[axis:][:1] == (None,)
+            axes |= {} if axis is None or (is_open and not loop.mode.xla) else {position: axis}
     sources = {last_reshaping(loop.carried[n].final): axis for n, axis in axes.items()}
     sources |= {loop.carried[n].inside: axis for n, axis in axes.items()}
     for position, carried in enumerate(loop.carried):
         if last_reshaping(carried.final) in sources:
             axes.setdefault(position, sources[last_reshaping(carried.final)])
+    return axes
+
+
+def declare_invariants(fix: FixBuilder, loop: Loop | LoopCall, axes: dict[int, int]) -> None:
     if isinstance(loop, Loop):
         _declare_in_body(fix, loop, axes)
     else:
         _declare_in_call(fix, loop, axes)
-    return fix.finish("Leave the changing axis open in a shape invariant")
 
 
 def _declare_in_body(fix: FixBuilder, loop: Loop, axes: dict[int, int]) -> None:

@@ -1,0 +1,50 @@
+"""A loop variable that changes dtype or shape -> a fitting first value, or a shape invariant.
+
+A loop has one finding however many of its variables change, so the fix repairs them all.
+"""
+
+from __future__ import annotations
+
+from ...analyzers.findings import Fix
+from ...analyzers.model.events import Carried, Loop, LoopCall
+from ...analyzers.model.merging import dtype_conflict
+from ...analyzers.model.values import Tensor
+from ...analyzers.rules.base import Fault
+from ..builder import FixBuilder
+from ..loops.invariants import changing_axes, declare_invariants
+from ..loops.starts import restart, start_of
+from ..planning import Decline, fixer
+
+
+@fixer("CTL104", "CTL105")
+def allow_for_the_change(fault: Fault) -> Fix:
+    loop: Loop | LoopCall = fault.event
+    fix, cautions = FixBuilder(fault.frame.module), []
+    restarted = [carried for carried in loop.carried if _starts_unlike(carried)]
+    axes = changing_axes(loop)
+    if not restarted and not axes:
+        raise Decline("the tensor is nested inside a loop variable")
+    for carried in restarted:
+        cautions += restart(fix, fault.frame, start_of(fix, loop, carried), carried.final)
+    if axes and loop.mode.xla:
+        raise Decline("XLA cannot compile a tensor that changes shape, even with an invariant")
+    if axes and restarted and isinstance(loop, LoopCall):
+        cautions.append("check the shape invariants of the variables that start anew")
+    if axes:
+        declare_invariants(fix, loop, axes)
+    return fix.finish(
+        "Leave the changing axis open in a shape invariant"
+        if axes
+        else "Start from a value like those that the body gives",
+        caution="; ".join(dict.fromkeys(cautions)) or None,
+        changes=["common-dtype"] if restarted else [],
+    )
+
+
+def _starts_unlike(carried: Carried) -> bool:
+    inside, final = carried.inside, carried.final
+    if not isinstance(inside, Tensor) or not isinstance(final, Tensor) or final.op == "constant":
+        return False
+    ranks_differ = None not in (inside.rank, final.rank) and inside.rank != final.rank
+    gains_axes = ranks_differ or (inside.rank == 0 and final.batched)
+    return gains_axes or dtype_conflict(inside, final) is not None

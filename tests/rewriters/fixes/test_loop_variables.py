@@ -1,0 +1,139 @@
+"""`loop_vars`, `cond`, `body` and the result; outer state; and assignments that never run."""
+
+import pytest
+from support.fixes import assert_declined, assert_fixed
+from support.loop_fixes import assert_all_work, caution_of, traced
+
+
+def loop(targets="_, h, w", cond="i, h, w", body="i + 1, h * 2, w", start="0, h, w", use="h, w"):
+    return traced(f"""
+        h, w = tf.ones([2]), tf.zeros([2])
+        {targets} = tf.while_loop(lambda {cond}: i < n, lambda i, h, w: ({body}), [{start}])
+        return {use}
+    """)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"cond": "i"},
+        {"cond": "i, w"},
+        {"body": "i + 1, h * 2"},
+        {"start": "0, h"},
+        {"targets": "h, w"},
+    ],
+)
+def test_fills_in_what_the_names_show_to_be_missing(fault):
+    assert_fixed(loop(**fault), loop())
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ({"body": "i + 1, tf.ones([2])"}, "names do not show"),
+        ({"body": "i + 1, h, w, tf.ones([3])"}, "no value before the loop"),
+        ({"targets": "w, h"}, "names do not show"),
+        ({"targets": "a, i, h, w", "use": "a"}, "no variable for `a`"),
+    ],
+)
+def test_declines_what_the_names_leave_open(fault, reason):
+    assert_declined(loop(**fault), reason)
+
+
+def test_a_result_that_may_be_either_variable_is_unsafe():
+    assert "results of `body`" in caution_of(loop(body="i + 1, h + w"))
+
+
+def test_a_variable_that_nobody_takes_is_the_unchanged_one():
+    assert_fixed(loop(body="i + 1, h + w", use="w"), loop(body="i + 1, h, h + w", use="w"))
+
+
+ONE = "{} = tf.while_loop(lambda v: v[0] > 1, lambda v: [v / 2], {})\nreturn {}"
+
+
+def test_one_variable():
+    right = traced(ONE.format("(y,)", "(tf.abs(x),)", "tf.sin(y)"))
+    assert_fixed(traced(ONE.format("y", "(tf.abs(x),)", "tf.sin(y)")), right)
+    assert_fixed(traced(ONE.format("y", "(tf.abs(x))", "tf.sin(y)")), right)
+    assert_declined(traced(ONE.format("y", "[x]", "tf.sin(y), y[0]")), "as the list that it is")
+    assert "extra axis" in caution_of(traced(ONE.format("y", "[x]", "tf.argmax(y, axis=1)")))
+
+
+FILLS_A_VARIABLE = """
+    import tensorflow{} as tf
+
+    x = tf.placeholder(tf.float32, [2, 3])
+    out = tf.Variable(tf.zeros([2, 3]))
+
+    def body({}):
+       {}
+
+    _, y = tf.while_loop(lambda {}: i < 3, body, [{}])
+"""
+DROPPED = "out[:, i].assign(x[:, i] * 2)\n       return i + 1, out"
+
+
+def test_a_returned_variable_is_carried_and_its_assignment_runs():
+    ordered = (
+        "with tf.control_dependencies([out[:, i].assign(x[:, i] * 2)]):\n"
+        "          return i + 1, out.read_value()"
+    )
+    assert_fixed(
+        FILLS_A_VARIABLE.format("", "i", DROPPED, "i", "0"),
+        FILLS_A_VARIABLE.format("", "i, _", ordered, "i, _", "0, out.read_value()"),
+    )
+
+
+def test_results_on_tensorflow():
+    outer = (
+        "{}\ndef body(i):\n    {}\n    return i + 1\ntf.while_loop(lambda i: i < n, body, [0])\n"
+    )
+    pair = """
+        def body(i, state):
+            a, b = state
+            return i + 1, b, a + b
+
+        return tf.while_loop(lambda i, _: i < n, body, (0, (0, 1)))[1][0]
+    """
+    counter = """
+        import tensorflow.compat.v1 as tf
+
+        tf.disable_eager_execution()
+        total = tf.Variable(0)
+
+        def body(i):
+            following = i + 1
+            total.assign_add(i)
+            return following
+
+        loop = tf.while_loop(lambda i: i < 4, body, [0])
+    """
+    array = outer.format("a = tf.TensorArray(x.dtype, size=n)", "a.write(i, x[i])")
+    total = outer.format("total = tf.zeros_like(x[0])", "nonlocal total\n    total += x[i]")
+    assert_all_work(
+        {
+            "array_": traced(array + "return a.stack()"),
+            "total": traced(total + "return total"),
+            "pair": traced(pair, "n"),
+        },
+        """
+        x, n = tf.constant([1.0, 2.0, 4.0]), tf.constant(2)
+        same(array_.f(x, n), [1, 2])
+        same(total.f(x, n), 3)
+        same(pair.f(tf.constant(6)), 8)
+        """,
+    )
+    assert_all_work(
+        {
+            "counter": counter,
+            "filled": FILLS_A_VARIABLE.format(".compat.v1", "i", DROPPED, "i", "0"),
+        },
+        """
+        with tf.compat.v1.Session() as session:
+            session.run(tf.compat.v1.global_variables_initializer())
+            session.run(counter.loop)
+            same(session.run(counter.total), 6)
+            x = np.arange(6).reshape(2, 3)
+            same(session.run(filled.y, {filled.x: x}), 2 * x)
+        """,
+    )

@@ -1,0 +1,83 @@
+"""Iteration over tensors, tensor indices into lists, and tensors that end Python's loops."""
+
+import pytest
+from support.fixes import assert_declined, assert_fixed
+from support.loop_fixes import assert_all_work, traced
+
+OPEN = "(input_signature=[tf.TensorSpec([None], tf.float64)])"
+
+
+def of_any_length(body):
+    return traced(body, "x", OPEN)
+
+
+def until_small(head, rest=""):
+    return of_any_length(f"{head}:\n    x /= 2\n    if x[0] < 1:\n        break\n{rest}return x")
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (of_any_length("return [v for v in x]"), "needed as a list"),
+        (of_any_length("for i, v in enumerate(x):\n    log(i)"), "a Python int may be needed"),
+        (of_any_length("for a, b in zip(x, [1, 2]):\n    x *= a * b"), "may not be a tensor"),
+        (of_any_length("return [tf.sin, tf.cos][tf.argmax(x)](x)"), "no numbers"),
+        (until_small("for name in 'a', 'b'"), "not over a `range`"),
+        (until_small("for i in range(3)", "else:\n    x = -x\n"), "with `else`"),
+        (until_small("for i in range(3)", "x = x[i]\n"), "read after the loop"),
+    ],
+)
+def test_declines(source, reason):
+    assert_declined(source, reason)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("return tf.stack([tf.sin(v) for v in x])", "return tf.map_fn(tf.sin, x)"),
+        ("return sum(x)", "return tf.reduce_sum(x, axis=0)"),
+        ("(n,) = tf.shape(x)\nreturn n", "(n,) = tf.unstack(tf.shape(x), num=1)\nreturn n"),
+        (
+            "for i in tf.range(2):\n    x *= [0.1, 2][i]\nreturn x",
+            "for i in tf.range(2):\n    x *= tf.constant([0.1, 2], tf.float64)[i]\nreturn x",
+        ),
+        (
+            "for i in tf.range(2):\n    x = [tf.sin, tf.cos][i](x)\nreturn x",
+            "for i in range(2):\n    x = [tf.sin, tf.cos][i](x)\nreturn x",
+        ),
+    ],
+)
+def test_rewrites(before, after):
+    assert_fixed(of_any_length(before), of_any_length(after))
+
+
+def test_stages_a_loop_that_a_tensor_ends():
+    assert_fixed(until_small("for _ in range(9)"), until_small("for _ in tf.range(9)"))
+    assert_fixed(until_small("while True"), until_small("while tf.constant(True)"))
+
+
+def test_results_on_tensorflow():
+    means = """
+        found, total = [], 0.0
+        for count, v in enumerate(x, 1):
+            total += v
+            found.append(total / count)
+        return tf.stack(found)
+    """
+    first = """
+        for i in tf.range(tf.size(x)):
+            if x[i] > 2:
+                return i
+        return -1
+    """
+    fixed_rows = "y = tf.reshape(x, [3])\nreturn [v * w for v, w in zip(y, [1, 2, 3])]"
+    bodies = {"means": means, "first": first, "rows": fixed_rows}
+    assert_all_work(
+        {name: of_any_length(body) for name, body in bodies.items()},
+        """
+        x = tf.constant([1.0, 3.0, 8.0], tf.float64)
+        same(means.f(x), [1, 2, 4]), same(means.f(x[:0]), [])
+        same(first.f(x), 1), same(first.f(x[:1]), -1)
+        same(rows.f(x), [1, 6, 24])
+        """,
+    )
