@@ -96,7 +96,8 @@ def _while_loop(call: Call) -> Value:
     results = [_after_loop(call, *pair) for pair in zip(inside, finals, strict=True)]
     unwraps = call.v1 and constant(call.kwargs.get("return_same_structure")) is not True
     if len(results) == 1 and (is_bare or unwraps):
-        return results[0]
+        # A body that returns more than one value is the fault, not the unpacking of them.
+        return Unknown() if isinstance(returned, Items) and not event.carried else results[0]
     result = Items(getattr(loop_vars, "kind", "list"), results, call.region)
     result.fields, result.call = getattr(loop_vars, "fields", ()), call
     return result.made_by("while_loop", (), frame, node)

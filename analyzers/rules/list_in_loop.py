@@ -107,8 +107,14 @@ def _also_shrinks(write: Write) -> bool:
 def _rebuilt_longer(loop: Loop | LoopCall) -> Iterator[Fault]:
     if isinstance(loop, Loop) and not loop.body.staged:
         return
-    for label, initial, inside, final in loop.carried:
-        if is_longer_copy(final, inside) and isinstance(initial, Items) and final.node:
+    for label, initial, inside, last in loop.carried:
+        if not isinstance(initial, Items):
+            continue
+        # Under an `if`, the longer copy is merged with the old list before the pass ends.
+        stores = loop.frame.module.bindings(loop.node) if isinstance(loop, Loop) else {}
+        assigned = [getattr(store, "value", None) for store in stores.get(label.strip("`"), ())]
+        final = loop.frame.value(assigned[0]) if len(assigned) == 1 else last
+        if is_longer_copy(final, inside) and final.node:
             yield RULE.fault(
                 loop,
                 f"The Python list in {label} gets longer on each pass, which a graph loop forbids.",
