@@ -121,6 +121,12 @@ def _range(call: Call) -> Value:
     return result(call, chosen_dtype(call, 3, dtype), (UNSURE if size is None else size,))
 
 
+@_special("linspace")
+def _linspace(call: Call) -> Value:
+    is_plain = shape_of(call.arg(0, "start")) == () and call.name == "tf.linspace"
+    return result(call, None, (integer(call.arg(2, "num")) or UNSURE,) if is_plain else None)
+
+
 @_special("fill")
 def _fill(call: Call) -> Value:
     return result(call, dtype_of(call.arg(1, "value")), shapes.shape_named_by(call.arg(0, "dims")))

@@ -61,7 +61,7 @@ OPS: dict[str, Op] = {
         Op("unknown", "first"),
     ),
     **_all("eye", Op("unknown", "float32", 3)),
-    **_all("one_hot linspace einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
+    **_all("one_hot einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
 }
 
 NO_GRADIENT = frozenset(

@@ -43,6 +43,17 @@ models("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")(op_calls.assig
 models("tf.GradientTape.gradient")(op_calls.gradients)
 
 
+@models("tf.train.*")
+def _training(call: Call) -> Value:
+    """A TF1 optimizer's step is an op that assigns, when it is run."""
+    last = call.name.rpartition(".")[2]
+    if call.mode.session and last in ("minimize", "apply_gradients"):
+        step = op_calls.any_tensors(call)
+        step.op = "assign"
+        return step
+    return python.new_object(call) if last[0].isupper() else python.unknown(call)
+
+
 @models("Tensor.read_value", "Tensor.value")
 def _read(call: Call) -> Value:
     variable = call.receiver

@@ -52,9 +52,12 @@ def call_wrapped(wrapped: Wrapped, call: Call) -> Value:
     if wrapper in HOST_CALLS:
         return _run_on_host(wrapper, wrapped.target, call, call)
     if wrapper in _CACHES:
-        return calls.invoke_within(
-            wrapped.target, call, Region("once", frame, call.node), frame.mode
-        )
+        cached = call.passing(call.args)
+        cached.name = f"{wrapper}.__call__"
+        once = Region("once", frame, call.node)
+        cached.result = calls.invoke_within(wrapped.target, call, once, frame.mode)
+        frame.run.emit(cached)
+        return cached.result
     if wrapper.endswith("custom_gradient"):
         return _run_custom_gradient(wrapped, call)
     mode = frame.mode

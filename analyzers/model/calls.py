@@ -180,7 +180,10 @@ def _call_function(function: Function, call: Call) -> Value:
     function.called = True
     for frame in caller.stack():
         if frame.function is not None and frame.function.syntax is function.syntax:
-            if any(isinstance(v, (Function, Partial)) for v in (*call.args, *call.kwargs.values())):
+            if any(
+                isinstance(v, (Function, Partial, External))
+                for v in (*call.args, *call.kwargs.values())
+            ):
                 continue  # A helper such as `maybe_apply(f, x)`, used again inside `f`.
             if frame.function is function or frame.depth + 4 < caller.depth:
                 crossed = entered_since(frame.entered, caller.region)

@@ -115,7 +115,11 @@ def blur(value: Value, depth: int = MAX_NESTING) -> Value:
         return Items("tuple", items, value.born, fields=value.fields)
     if isinstance(value, Dataset):
         return Dataset(blur(value.element), value.is_iterator)
-    return Unknown() if isinstance(value, (Items, Dict, StaticShape, Missing, Unknown)) else value
+    return (
+        Unknown()
+        if isinstance(value, (Items, Dict, StaticShape, Missing, Unknown, Array))
+        else value
+    )
 
 
 def forget_length(items: Items) -> None:

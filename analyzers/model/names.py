@@ -11,7 +11,7 @@ from ..source import SourceError
 from . import statements
 from .events import Read, TracedRead, place_of
 from .merging import blur, join_all
-from .modes import Region
+from .modes import Region, enclosing
 from .modules import Module
 from .state import Frame, Run, Scope
 from .values import UNKNOWN, External, Missing, Package, Py, Tensor, Unknown, Value
@@ -26,7 +26,7 @@ def load(frame: Frame, node: ast.Name) -> Value:
             scope = scope.parent
             value = scope.slots.get(name)
         if value is None:
-            value = _bind_global(frame.run, scope, name) or builtin(name) or UNKNOWN
+            value = _bind_global(frame.run, scope, name) or builtin(name) or _unbound(frame, name)
         if isinstance(value, (Py, Tensor)) and frame.function is not None:
             note_read(frame, node, scope, name, value)
             if scope.parent is None and name in scope.module.rebound_globals:
@@ -35,6 +35,15 @@ def load(frame: Frame, node: ast.Name) -> Value:
         frame.run.emit(Read(frame, node, value))
         return UNKNOWN
     return value
+
+
+def _unbound(frame: Frame, name: str) -> Value:
+    """A staged loop cannot hand a name from one pass to the next unless it is set beforehand."""
+    for region in enclosing(frame.region) if frame.mode.autograph else ():
+        if region.staged and region.kind == "loop" and region.frame is frame:
+            if name in frame.module.bindings(region.node):
+                return Missing("later-in-loop", region, (region.node, name))
+    return UNKNOWN
 
 
 def note_read(frame: Frame, node: ast.AST, owner: Value | Scope, key: str, value: Value) -> None:

@@ -297,7 +297,7 @@ class Super(Value):
 class Missing(Value):
     """What a name holds when a graph cannot give it a value. Only reading it is a fault."""
 
-    reason: Literal["one-branch", "branches-differ", "dataset-loop", "left-behind"]
+    reason: Literal["one-branch", "branches-differ", "dataset-loop", "later-in-loop", "left-behind"]
     region: Region
     cause: object
     arms: Sequence[Value] = ()

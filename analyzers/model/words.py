@@ -11,7 +11,19 @@ KERAS_METHODS = ("def call(", "def update_state(", "def train_step(", "def test_
 MAKES_VARIABLES = ("Variable(", "get_variable(", "add_weight(")
 CONTROL_FLOW = (
     *("while_loop", "map_fn", "TensorArray", "fori_loop", "scan(", "foldl(", "foldr("),
-    *("where", "cond(", "case(", "select(", "switch(", "gradient(", "control_flow_ops", "].assign"),
+    *(
+        "where",
+        "cond(",
+        "case(",
+        "select(",
+        "switch(",
+        "gradient(",
+        "control_flow_ops",
+        "].assign",
+        " is True",
+        " is not True",
+        " is False",
+    ),
 )
 STARTS_TRACING = (
     *TRACES,

@@ -116,7 +116,7 @@ def _differs_each_pass(write: Write) -> bool:
 
 
 def _set_by_callback(read: TracedRead) -> Fault | None:
-    """A Keras callback in the same file sets this attribute on `self.model` during training."""
+    """A Keras callback in the same file sets this attribute during training."""
     module = read.frame.module
     if not isinstance(read.owner, Instance) or not module.mentions(module.tree, ("Callback",)):
         return None
@@ -130,9 +130,13 @@ def _set_by_callback(read: TracedRead) -> Fault | None:
     )
     for hook in hooks:
         targets = (target for node in statements_in(hook.body) for target in targets_of(node))
-        if any(ast.unparse(target) == f"self.model.{read.key}" for target in targets):
+        if any(_is_on_other_object(target, read.key) for target in targets):
             return _fault(read, f"the callback's `{hook.name}` changes it during training")
     return None
+
+
+def _is_on_other_object(target: ast.expr, name: str) -> bool:
+    return getattr(target, "attr", "") == name and ast.unparse(target) != f"self.{name}"
 
 
 def _same_graph(earlier: TracedRead, read: TracedRead) -> bool:

@@ -114,6 +114,18 @@ def _clock(call: Call) -> Fault | None:
     return RULE.fault(call, message, raises=False)
 
 
+@RULE.on("uuid.uuid1", "uuid.uuid4", "os.urandom", "secrets.*")
+def _token(call: Call) -> Fault | None:
+    if not repeats(call) or is_guarded(call) or _is_meant_to_be_fixed(call):
+        return None
+    return RULE.fault(
+        call,
+        "This is made once, while it is traced, and the graph reuses it.",
+        warning=True,
+        raises=False,
+    )
+
+
 @RULE.on("next")
 def _next(call: Call) -> Fault | None:
     source = call.arg(0)

@@ -3,7 +3,6 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Identity
-from ..model.queries import COMPARISONS
 from ..model.values import Py, Tensor, Value, is_variable
 from .base import Fault, Rule
 
@@ -40,29 +39,17 @@ def _check(identity: Identity) -> Fault | None:
     operands = identity.left, identity.right
     if any(getattr(value, "nest", False) or value.premises for value in operands):
         return None
-    is_operator = isinstance(getattr(identity.node, "ops", [None])[0], (ast.Is, ast.IsNot))
-    if is_operator:
-        # Code that takes both flags and tensors tests for the flags in this way.
-        if identity.left.op not in ("signature", "placeholder", *COMPARISONS) and not _is_own(
-            identity
-        ):
+    if isinstance(getattr(identity.node, "ops", [None])[0], (ast.Is, ast.IsNot)):
+        # A function that takes both flags and tensors tests for the flags in this way.
+        tensor = identity.left
+        if tensor.frame is not identity.frame and tensor.op not in ("signature", "variable"):
             return None
         message = "`is` compares identity, and a tensor is never `True` or `False`."
     elif all(is_variable(value) for value in operands) or not all(map(_is_numeric, operands)):
         return None  # Asking whether two variables are one is an idiom of TF1.
     else:
         message = "In a TF1 graph this compares the Python objects, whatever their values are."
-    if (
-        identity.left.frame is not identity.frame
-        and identity.left.op != "signature"
-        and is_operator
-    ):
-        return None
     return RULE.fault(identity, message, raises=False)
-
-
-def _is_own(identity: Identity) -> bool:
-    return identity.left.frame is identity.frame or is_variable(identity.left)
 
 
 def _is_numeric(value: Value) -> bool:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Call, Write
-from ..model.queries import escapes_trace, is_guarded, origin
+from ..model.queries import escapes_trace, is_guarded, origin, repeats
 from ..model.syntax import brief
 from ..model.values import Py, Tensor, is_variable
 from .base import Fault, Rule
@@ -75,6 +75,20 @@ def _check(write: Write) -> Fault | None:
         f"`{name}` is rebound only while this is traced, so every call starts from its first value."
     )
     return RULE.fault(write, message, raises=False, cause=write.cause, details="state")
+
+
+@RULE.on("functools.cache.__call__", "functools.lru_cache.__call__")
+def _memoised(call: Call) -> Fault | None:
+    tensor = call.result
+    if (
+        not isinstance(tensor, Tensor)
+        or not tensor.symbolic
+        or is_variable(tensor)
+        or not repeats(call)
+    ):
+        return None
+    message = "The cache keeps this tensor of one trace, which a later trace cannot use."
+    return RULE.fault(call, message, node=tensor.node, frame=tensor.frame, warning=True)
 
 
 @RULE.on("Tensor.numpy")

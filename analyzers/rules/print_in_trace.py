@@ -1,10 +1,12 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 
 from ..model.events import Call, Event, Format
-from ..model.queries import repeats, tensors_in
-from ..model.values import Py
+from ..model.modes import Region
+from ..model.queries import repeats, staged_branch, tensors_in
+from ..model.values import Py, Tensor, Unknown, Value
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -16,8 +18,8 @@ RULE = Rule(
         `Tensor("add:0", ...)` in place of the numbers. A format such as `{:.3f}` raises.
         `tf.print(f"{x}")` is no better, as the f-string is filled in first.
 
-        A `print` with no tensor in it is not reported, since it is the usual way to see when a
-        function is traced. `tf.print` writes to stderr by default, and raises under XLA.
+        A `print` with no tensor in it is the usual way to see when a function is traced, and is
+        reported only under an `if` on a tensor. `tf.print` writes to stderr by default, and raises under XLA.
     """,
     advice="Pass the tensor itself to `tf.print`, as an argument of its own.",
     errors=("unsupported format string passed to", "must be real number, not"),
@@ -46,8 +48,25 @@ def _shown(call: Call) -> Fault | None:
     """`details` is the call of `print` or its kin."""
     texts = [v for v in call.args if call.name != "tf.print" or isinstance(v, Py)]
     shown = [t for value in texts for t in tensors_in(value) if call.is_symbolic(t)]
-    if not shown or not repeats(call) or _is_about_tracing(call):
+    if call.name == "print":
+        shown += filter(
+            None, (_model_input(call, part) for value in call.args for part in _fields(value))
+        )
+    branch = _own_staged_if(call) if call.name != "tf.print" else None
+    if not (shown or branch) or not repeats(call) or _is_about_tracing(call):
         return None
+    if branch and not shown:
+        message = "Both branches are traced, so this is shown once, whatever the condition is."
+        advice = "Use `tf.print`, which runs only when its branch does."
+        return RULE.fault(
+            call,
+            message,
+            relies_on=[branch],
+            warning=True,
+            raises=False,
+            advice=advice,
+            details=call,
+        )
     # Logging a tensor is a common way to record its name, shape and dtype.
     is_log = not call.name.endswith("print")
     if is_log and not any(tensor.shape == () for tensor in shown):
@@ -61,6 +80,27 @@ def _shown(call: Call) -> Fault | None:
         cause=_statement_of(call),
         details=call,
     )
+
+
+def _fields(value: Value) -> Sequence[Value]:
+    return value.inputs if value.op == "format" else [value]
+
+
+def _model_input(call: Call, value: Value) -> Tensor | None:
+    """If `value` comes from calling an unknown model or loss on symbolic tensors, one of those."""
+    callee = (
+        value.inputs[-1] if value.op == "call" and value.call is None and value.inputs else None
+    )
+    if not isinstance(callee, Unknown) or callee.op != "parameter":
+        return None
+    given = (_model_input(call, part) or part for part in value.inputs[:-1])
+    return next((t for t in given if isinstance(t, Tensor) and call.is_symbolic(t)), None)
+
+
+def _own_staged_if(call: Call) -> Region | None:
+    branch = staged_branch(call)
+    is_own = branch and isinstance(branch.node, ast.If) and call.node in ast.walk(branch.node)
+    return branch if is_own else None
 
 
 def _is_about_tracing(call: Call) -> bool:

@@ -95,7 +95,7 @@ def _check(write: Write) -> Fault | None:
     in_body = any(region.staged and region.is_body for region in write.crossed)
     if not (escapes_trace(write) or (in_body and not write.mode.session)) or not is_update(write):
         return None
-    steps = write.value.op in ("add", "subtract", "multiply", "divide")
+    steps = write.value.op in ("add", "subtract", "multiply", "divide", "floormod")
     if not steps or not any(isinstance(part, Py) and part.is_number for part in write.value.inputs):
         return None
     if not isinstance(write.previous, Py) and not (write.kind == "item" and write.previous is None):

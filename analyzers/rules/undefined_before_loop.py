@@ -49,7 +49,10 @@ RULE = Rule(
 
 
 @RULE.on(Read)
-def _first_bound_in_dataset_loop(read: Read) -> Fault | None:
+def _first_bound_in_loop(read: Read) -> Fault | None:
+    if read.missing.reason == "later-in-loop":
+        message = f"`{brief(read.node)}` is read here before the staged loop first sets it."
+        return RULE.fault(read, message, relies_on=[read.missing.region], cause=read.missing.cause)
     if read.missing.reason != "dataset-loop":
         return None
     message = f"`{brief(read.node)}` is first set in a staged loop over a Dataset, so it cannot be read here."

@@ -1,0 +1,114 @@
+"""The cache, the cores and the choice of files never change a finding."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from ctlflow.analyzers import workers
+from ctlflow.analyzers.lint import lint_project
+from ctlflow.analyzers.project import Options, Project
+from ctlflow.analyzers.rules import all_rules
+from ctlflow.rewriters.planning import plan
+
+TF = "import tensorflow as tf\n"
+TRACE = "@tf.function(input_signature=[tf.TensorSpec([None])])\n"
+COLLECT = (
+    "def work(x):\n    found = []\n    for v in x:\n        found.append(v)\n"
+    "    return tf.stack(found)\n"
+)
+VERSIONS = {
+    "main.py": [
+        f"{TF}from pkg import work\n{TRACE}def step(x):\n    return work(x)\n",
+        f"{TF}import pkg.helpers\n{TRACE}def step(x):\n    return pkg.helpers.work(x)\n",
+        f"{TF}from pkg import work\ndef step(x):\n    return work(x)\n",
+        f"{TF}from extra import work\n{TRACE}def step(x):\n    return work(x)\n",
+    ],
+    "pkg/__init__.py": ["from .helpers import work\n", "from .other import *\n", "", None],
+    "pkg/helpers.py": [
+        TF + COLLECT,
+        f"{TF}\n\n{COLLECT}",
+        "def work(x):\n    return x\n",
+        "def (",
+        None,
+    ],
+    "pkg/other.py": [TF + COLLECT, "from .helpers import work\n", None],
+    "extra.py": [TF + COLLECT, None],
+    "src/extra/__init__.py": [f"{TF}def work(x):\n    print(x)\n", None],
+    "traced.py": [f"{TF}@tf.function\n{COLLECT}", None],
+    "caller.py": ["from traced import work\ndef run():\n    return work([1.0])\n", "", None],
+    "layer.py": [
+        f"{TF}class L(tf.keras.layers.Layer):\n    def call(self, x):\n"
+        "        return x if tf.size(x) > 1 else -x\n",
+        None,
+    ],
+    "requirements.txt": ["tensorflow==2.15.0\n", "keras>=3\n", None],
+}
+
+
+def put(root, name, text):
+    path = root / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True) if text is None else path.write_text(text)
+
+
+def lint(root, cached=True, wanted=None):
+    files = tuple(sorted(str(path) for path in root.rglob("*.py")))
+    options = Options(frozenset(rule.code for rule in all_rules() if rule.default))
+    cache = str(root / ".cache") if cached else None
+    project = Project(str(root), files, frozenset(wanted or files), options, cache)
+    return lint_project([project], planner=plan)
+
+
+@pytest.fixture
+def root(tmp_path):
+    for name, versions in VERSIONS.items():
+        put(tmp_path, name, versions[0])
+    return tmp_path
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_edits_give_the_same_findings_with_and_without_the_cache(root, seed):
+    choose = random.Random(seed).choice
+    seen = set()
+    for _ in range(40):
+        name = choose(list(VERSIONS))
+        put(root, name, choose(VERSIONS[name]))
+        report = lint(root, cached=False)
+        assert lint(root) == report
+        alone = choose(sorted(str(path) for path in root.rglob("*.py")))
+        its_own = [finding for finding in report.findings if finding.place.path == alone]
+        assert lint(root, wanted=[alone]).findings == its_own
+        seen.add(repr(report))
+    assert len(seen) > 3
+
+
+def test_an_unchanged_project_is_not_analysed_again(root, monkeypatch):
+    first = lint(root)
+    monkeypatch.delattr(workers, "analyse_files")
+    assert first.findings
+    assert lint(root) == first
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"[]", None])
+def test_a_damaged_cache_is_ignored(root, damage):
+    first = lint(root)
+    (stored,) = (path for path in (root / ".cache").iterdir() if path.name != ".gitignore")
+    stored.write_bytes(
+        stored.read_bytes().replace(b"CTL101", b"CTL102") if damage is None else damage
+    )
+    assert lint(root) == first
+
+
+def test_runs_at_once_share_a_cache_that_git_ignores(root):
+    with ThreadPoolExecutor(4) as pool:
+        reports = list(pool.map(lint, [root] * 4))
+    assert reports == [lint(root, cached=False)] * 4
+    assert (root / ".cache/.gitignore").read_text() == "*\n"
+
+
+def test_many_files_give_the_same_findings_in_several_processes(root, monkeypatch):
+    for number in range(20):
+        put(root, f"user{number}.py", VERSIONS["main.py"][number % 4])
+    in_one = lint(root, cached=False)
+    monkeypatch.setattr(workers, "FILES_PER_BATCH", 2)
+    assert lint(root, cached=False) == in_one
