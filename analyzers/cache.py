@@ -134,7 +134,7 @@ def _candidate(stored: list[Any]) -> Candidate:
     fix = finding.fix and Fix(*finding.fix)
     if fix:
         edits = tuple(
-            Edit(path, action, tuple(span), text) for path, action, span, text in fix.edits
+            Edit(path, action, (a, b, c, d), text) for path, action, (a, b, c, d), text in fix.edits
         )
         fix = fix._replace(edits=edits, readings=tuple(fix.readings), changes=tuple(fix.changes))
     finding = finding._replace(

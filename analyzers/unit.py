@@ -54,7 +54,7 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
 
 
 def _is_migrating(options: Options) -> bool:
-    """The opt-in rules, and a move to another version, concern lines that are otherwise harmless."""
+    """Opt-in rules, and a move to another version, concern lines that are otherwise harmless."""
     opted_in = any(not rule.default and rule.code in options.codes for rule in all_rules())
     return opted_in or options.tensorflow_version is not None or bool(options.tracing_decorators)
 

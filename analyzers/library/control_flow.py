@@ -151,7 +151,7 @@ def _map(call: Call) -> Value:
     function, elems = call.arg(0, "fn", "f", "function"), call.arg(1, "elems", "xs", "elements")
     if function is None or elems is None:
         return calls.unknown_result(call)
-    # `tf.map_fn` converts its function unless AutoGraph is explicitly off, which we cannot always see.
+    # `tf.map_fn` converts its function unless AutoGraph was switched off, which we may not see.
     converts = call.name == "tf.map_fn" and (call.mode.autograph or call.mode.session)
     mode = call.mode._replace(autograph=True if converts else None)
     outer = frame.region

@@ -273,7 +273,7 @@ def _base_init(call: Call) -> Value:
 
 def _trace_callback(call: Call, callback: Value, count: int, differentiated: bool) -> None:
     frame, function = call.frame, underlying_function(callback)
-    if function is None or frame.mode.traced and not frame.mode.session:
+    if function is None or (frame.mode.traced and not frame.mode.session):
         return
     claim = _traced_premise(function.module, function.syntax)
     frame.run.keras_callbacks.add(claim)

@@ -85,13 +85,13 @@ TENSOR_NAMESPACES = (
 """Their other functions give a tensor or a structure of tensors, except these:"""
 NOT_TENSORS = frozenset(
     "set_seed set_random_seed get_seed get_global_generator set_global_generator get serialize "
-    "deserialize shape is_tensor convert_to_numpy dtype ndim custom_gradient inverse_stft_window_fn "
-    "floatx epsilon image_data_format backend learning_phase clear_session get_value set_value eval "
+    "deserialize shape is_tensor convert_to_numpy dtype ndim custom_gradient eval "
+    "floatx epsilon image_data_format backend learning_phase clear_session get_value set_value "
     "int_shape is_sparse is_keras_tensor get_uid set_floatx set_epsilon function name_scope "
     "batch_get_value batch_set_value get_session set_session count_params cast_to_floatx "
     "standardize_dtype result_type is_float_dtype is_int_dtype set_image_data_format "
     "set_learning_phase get_graph in_train_phase reset_uids "
-    "write_file write_graph tf_record_iterator create_rng_state".split()
+    "inverse_stft_window_fn write_file write_graph tf_record_iterator create_rng_state".split()
 )
 
 _ONE_RESULT = ("tf.math", "tf.image", "tf.strings", "keras.activations")

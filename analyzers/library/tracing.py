@@ -223,7 +223,7 @@ def _from_spec(frame: Frame, parameter: ast.AST, spec: Value) -> Value:
 
 
 def promised_arguments(frame: Frame, callee: Value, count: int | None = None) -> Iterator[Value]:
-    """Arguments for a callback that a library is known to give tensors, `count` of them if known."""
+    """Arguments for a callback that a library gives tensors: `count` of them, if known."""
     function, parameters = open_parameters(frame.run, callee)
     if function is not None:
         for parameter in parameters[:count]:

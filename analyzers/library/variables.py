@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..model import stores
 from ..model.events import Call
 from ..model.merging import dtype_of
-from ..model.values import StaticShape, Tensor, Unknown, Value
+from ..model.values import Object, StaticShape, Tensor, Unknown, Value
 from . import op_calls, python, shapes, tensors, tracing
 from .dispatch import models
 
@@ -57,10 +57,9 @@ def _training(call: Call) -> Value:
 @models("Tensor.read_value", "Tensor.value")
 def _read(call: Call) -> Value:
     variable = call.receiver
-    is_variable = isinstance(variable, Tensor) and variable.kind == "variable"
-    return (
-        tensors.another(call.frame, call.node, variable, "identity") if is_variable else Unknown()
-    )
+    if isinstance(variable, Tensor) and variable.kind == "variable":
+        return tensors.another(call.frame, call.node, variable, "identity")
+    return Unknown()
 
 
 @models("Tensor.get_shape")
@@ -102,9 +101,7 @@ def _int_shape(call: Call) -> Value:
 
 @models("tf.random.Generator.from_seed", "tf.random.Generator.from_non_deterministic_state")
 def _generator(call: Call) -> Value:
-    generator = python.new_object(call)
-    generator.name = "tf.random.Generator"
-    return generator
+    return Object("tf.random.Generator", call, call.region)
 
 
 @models("tf.random.Generator.normal", "tf.random.Generator.uniform")

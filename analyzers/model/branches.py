@@ -114,7 +114,7 @@ def _only_raises(node: ast.If, body_goes_on: bool) -> bool:
 
 
 def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
-    """Names whose type the test asks about, so that in one arm they are not what we took them for."""
+    """Names whose type the test asks about. In one arm they are not what we took them for."""
     if isinstance(test, ast.BoolOp):
         return [name for part in test.values for name in _doubted_names(frame, part)]
     if isinstance(test, (ast.UnaryOp, ast.Compare)):
@@ -279,12 +279,12 @@ def _combine(frame: Frame, node: ast.AST, op: str, operands: Sequence[Value]) ->
 
 def evaluate_not(frame: Frame, node: ast.UnaryOp) -> Value:
     operand = expressions.evaluate(frame, node.operand)
-    is_tensor = isinstance(operand, Tensor) and not operand.nest
-    if is_tensor and frame.mode.autograph and operand.symbolic and operand.dtype in ("bool", None):
+    tensor = operand if isinstance(operand, Tensor) and not operand.nest else None
+    if tensor and frame.mode.autograph and tensor.symbolic and tensor.dtype in ("bool", None):
         outcome = None  # AutoGraph makes this `logical_not`, which also takes a vector.
     else:
         outcome = ask_truth(frame, node.operand, operand, node)
-    if is_tensor and frame.mode.traced:
+    if tensor and frame.mode.traced:
         result = tensors.apply_operator(frame, node, "logical_not", (operand,))
         result.premises = operand.premises
         return result

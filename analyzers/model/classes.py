@@ -219,7 +219,7 @@ def _fill_fields(instance: Instance, frame: Frame) -> None:
 
 
 def _forget_what_changes(run: Run, instance: Instance, constructing: list[Frame]) -> None:
-    """An attribute that other methods assign may hold anything of its sort by the time it is read."""
+    """An attribute that other methods assign may hold anything of its sort when it is read."""
     ran = {frame.syntax for frame in constructing}
     for cls in own_classes(run, instance.cls):
         for name, methods in cls.module.attribute_stores(cls.syntax).items():

@@ -140,7 +140,7 @@ class Workspace:
 
     @contextmanager
     def visiting(self, path: str) -> Iterator[None]:
-        """Afterwards free the file, unless another has needed it, and the least used of the rest."""
+        """Afterwards free the file unless another needed it, and the least used of the rest."""
         is_needed = path in self._modules
         yield
         if not is_needed:

@@ -124,7 +124,7 @@ def _lasting_writes(frame: Frame) -> set[str]:
 
 
 def may_be_for_other_setups(event: Event) -> bool:
-    """Whether a condition that we could not settle may keep this line for eager runs or other types.
+    """Whether an unsettled condition may keep this line for eager runs or other backends.
 
     Libraries that serve several modes or backends choose the path in this way.
     """
@@ -148,7 +148,7 @@ def _is_bare_query(test: ast.expr) -> bool:
 
 
 def may_suit_other_callers(event: Event, value: Value) -> bool:
-    """Whether `value` came from another function, and this one has a Python condition around the use.
+    """Whether `value` came from another function, and is used here under a Python condition.
 
     Such a condition often tells the forms of an argument apart in a way that we cannot follow.
     """

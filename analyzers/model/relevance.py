@@ -65,7 +65,7 @@ class Relevance:
         return (*_ALWAYS, *self._own_words())
 
     def _imports(self) -> dict[str, Value]:
-        """Each imported name that the code may use, as the module that defines it where that is plain."""
+        """Each imported name that the code may use, or the module that defines it."""
         module, found = self.module, dict[str, Value]()
         used = names_in(module.tree) if module.path.endswith("__init__.py") else None
         for statement in self._import_statements():

@@ -146,7 +146,7 @@ class Run:
         slots[key] = value
 
     def undo(self, mark: int) -> dict[tuple[int, Any], Change]:
-        """Take back the stores since the journal had `mark` entries, and return their net effect."""
+        """Take back the stores after the journal's first `mark`, and return their net effect."""
         changes: dict[tuple[int, Any], Change] = {}
         journal = self.journal
         while len(journal) > mark:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import classes, expressions, loops, operators
@@ -62,15 +63,12 @@ def augment(frame: Frame, node: ast.AugAssign) -> None:
 
 
 def _store_name(frame: Frame, target: ast.Name, value: Value, statement: ast.AST) -> None:
-    scope, name = frame.scope, target.id
-    if name in scope.outer_names:
-        scope = scope.outer_names[name]
-        previous = scope.slots.get(name)
+    name = target.id
+    scope = frame.scope.outer_names.get(name, frame.scope)
+    previous = scope.slots.get(name)
+    is_global_state = scope.parent is None and isinstance(previous, (Py, Tensor))
+    if scope is not frame.scope or is_global_state or is_variable(previous):
         announce(frame, statement, "name", target, scope, name, value, previous)
-    elif scope.parent is None and isinstance(scope.slots.get(name), (Py, Tensor)):
-        announce(frame, statement, "name", target, scope, name, value, scope.slots[name])
-    elif is_variable(scope.slots.get(name)):
-        announce(frame, statement, "name", target, scope, name, value, scope.slots[name])
     frame.run.store(scope.slots, name, value)
 
 
@@ -141,9 +139,9 @@ def extend(frame: Frame, node: ast.AST, target: ast.AST, items: Items, more: Val
     _add(frame, items, added, exactly)
 
 
-def _add(frame: Frame, items: Items, added: list[Value], exactly: bool) -> None:
+def _add(frame: Frame, items: Items, added: Sequence[Value], exactly: bool) -> None:
     if exactly and items.items is not None and items.born is frame.region and items.kind == "list":
-        items.items = items.items + added
+        items.items = [*items.items, *added]
     else:
         forget_length(items)
         items.element = join_all([*items.parts(), *added])

@@ -22,7 +22,7 @@ def statements_in(block: Iterable[ast.AST]) -> Iterator[ast.AST]:
 def targets_of(statement: ast.AST) -> Iterator[ast.expr]:
     """The names, attributes and subscripts that a statement assigns to."""
     if isinstance(statement, ast.Assign):
-        waiting = list(statement.targets)
+        waiting: list[ast.expr] = list(statement.targets)
     elif isinstance(statement, (ast.AugAssign, ast.For)):
         waiting = [statement.target]
     elif isinstance(statement, ast.AnnAssign):

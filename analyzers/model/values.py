@@ -49,7 +49,7 @@ class Value:
 
     def history(self) -> Iterator[Value]:
         """This value and all that it was computed from, each once."""
-        seen = {self}
+        seen: set[Value] = {self}
         waiting: list[Value] = [self]
         while waiting:
             value = waiting.pop()

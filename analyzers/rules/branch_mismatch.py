@@ -84,7 +84,8 @@ def _name_differs(read: Read) -> Fault | None:
     if missing.reason == "one-branch":
         message = f"`{name}` is set in only one branch of this staged `if`, and is read afterwards."
     elif missing.reason == "branches-differ":
-        message = f"`{name}` is {_in_words(missing.arms, 'after one branch of this staged `if` and')} after the other."
+        both = _in_words(missing.arms, "after one branch of this staged `if`, and")
+        message = f"`{name}` is {both} after the other."
     else:
         return None
     region = missing.region

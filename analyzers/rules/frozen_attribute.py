@@ -166,12 +166,7 @@ def _has_setter(finish: Finish) -> Iterator[Fault]:
             continue  # The trace itself writes it, which other rules report.
         if isinstance(read.owner, Instance) and not is_none(read.owner.initial.get(read.key)):
             setter = next(filter(_is_public_setter, notes.writes.get(cause, ())), None)
-            if (
-                setter
-                and isinstance(read.value, (Py, Tensor))
-                or setter
-                and isinstance(setter.node, ast.AugAssign)
-            ):
+            if setter and (isinstance(read.value, (Py, Tensor)) or is_update(setter)):
                 yield _fault(read, f"`{setter.frame.definition}` can change it later", warning=True)
 
 

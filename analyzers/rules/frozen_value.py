@@ -12,7 +12,7 @@ from .base import Fault, Rule
 RULE = Rule(
     "CTL304",
     "frozen-value",
-    summary="A Python random draw, clock or iterator is read in traced code, and becomes a constant.",
+    summary="A Python random draw, clock or iterator becomes a constant in traced code.",
     explanation="""
         `random`, `np.random`, `time.time()` and `next()` on a Python iterator run once, while the
         function is traced. Every later call silently gets the same value, so an augmentation
@@ -58,7 +58,8 @@ def _draw(call: Call) -> Fault | None:
         return None
     if _is_seeded_here(call) or _is_meant_to_be_fixed(call):
         return None
-    message = f"`{brief(getattr(call.node, 'func', call.node))}` draws once, while this is traced, and the graph reuses that value."
+    called = brief(getattr(call.node, "func", call.node))
+    message = f"`{called}` draws once, while this is traced, and the graph reuses that value."
     return RULE.fault(call, message, raises=False)
 
 

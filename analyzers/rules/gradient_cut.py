@@ -104,10 +104,8 @@ def _leaves_tensorflow(returned: Value) -> bool:
         if value.op == "host-argument":
             return False
         if (
-            value.call
-            and value.call.name.startswith(("np.", "Tensor.numpy", "scipy."))
-            or value.op == "float"
-        ):
+            value.call and value.call.name.startswith(("np.", "Tensor.numpy", "scipy."))
+        ) or value.op == "float":
             left = True
         elif value not in seen:
             seen.add(value)

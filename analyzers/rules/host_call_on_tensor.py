@@ -66,7 +66,7 @@ def _fault(call: Call, tensor: Value, on_autograph: bool = False) -> Fault:
 @RULE.on("Tensor.numpy", "Tensor.tolist", "Tensor.item", "?.numpy")
 def _to_numpy(call: Call) -> Fault | None:
     receiver = call.receiver
-    if receiver is None or not call.mode.traced or call.mode.session and call.name == "?.numpy":
+    if receiver is None or not call.mode.traced or (call.mode.session and call.name == "?.numpy"):
         return None
     # Whatever has `.numpy()` and was computed from a symbolic tensor is one too.
     computed = isinstance(receiver, Unknown) and receiver.op == "call"

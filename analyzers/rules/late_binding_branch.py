@@ -42,7 +42,7 @@ def _check(branches: Branches) -> Iterator[Fault]:
         if names and _was_collected(function):
             yield RULE.fault(
                 branches,
-                f"This branch reads `{'`, `'.join(names)}` after the loop, so it sees the last value.",
+                f"This branch reads `{'`, `'.join(names)}` after the loop, at its last value.",
                 node=function.syntax,
                 frame=function.frame,
                 raises=False,

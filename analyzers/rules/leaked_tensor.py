@@ -104,7 +104,7 @@ def _read_after_trace(call: Call) -> Fault | None:
     is_inner = any(frame.function and frame.function.closure.parent for frame in call.frame.stack())
     if is_inner or tensor.frame is None or tensor.frame.mode.session:
         return None
-    message = f"`{brief(call.receiver_node)}` was stored during a trace, so it is symbolic and has no value."
+    message = f"`{brief(call.receiver_node)}` was stored by a trace, so it has no value."
     return RULE.fault(call, message, advice="Return the tensor from the traced function.")
 
 

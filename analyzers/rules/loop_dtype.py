@@ -16,7 +16,7 @@ RULE = Rule(
         `0.0` float32. Adding a tensor of another dtype then raises, although the same loop works
         eagerly, where the number adapts.
     """,
-    advice="Start from a value of the dtype that the body produces, such as `tf.zeros([], x.dtype)`.",
+    advice="Start from a value of the dtype that the body gives, such as `tf.zeros([], x.dtype)`.",
     errors=(
         "that does not match type",
         "before the loop, but dtype",

@@ -70,7 +70,7 @@ def _used_as_tensor(event: Call | Operation) -> Fault | None:
         if result.op == "while_loop" and len(result.parts()) == 1 and result.call:
             return RULE.fault(
                 event,
-                "With one loop variable the loop returns the list `[x]`, which is then used as `x`.",
+                "A loop over one variable returns the list `[x]`, which is then used as `x`.",
                 node=result.node,
                 frame=result.frame,
                 advice="Unpack the result: `(x,) = tf.while_loop(...)`.",

@@ -104,7 +104,9 @@ def _nested(loop: Loop | LoopCall, carried: Carried, position: int) -> Iterator[
         if isinstance(inside, Tensor) and isinstance(final, Tensor) and final is not inside:
             axis = resized_axis(inside, final, inside.shape)
             if axis is not None and inside.shape and _is_fixed(inside.shape, axis, inside, loop):
-                message = f"In this graph loop, a tensor in {carried.label} changes size along axis {axis}."
+                message = (
+                    f"A tensor in {carried.label} changes size along axis {axis} in this loop."
+                )
                 yield RULE.fault(loop, message, relies_on=[loop.body], cause=(loop.node, position))
         else:
             yield from _nested(loop, carried._replace(inside=inside, final=final), position)

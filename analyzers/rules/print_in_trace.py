@@ -19,7 +19,8 @@ RULE = Rule(
         `tf.print(f"{x}")` is no better, as the f-string is filled in first.
 
         A `print` with no tensor in it is the usual way to see when a function is traced, and is
-        reported only under an `if` on a tensor. `tf.print` writes to stderr by default, and raises under XLA.
+        reported only under an `if` on a tensor. `tf.print` writes to stderr by default, and
+        raises under XLA.
     """,
     advice="Pass the tensor itself to `tf.print`, as an argument of its own.",
     errors=("unsupported format string passed to", "must be real number, not"),

@@ -11,7 +11,7 @@ from .base import Fault, Rule
 RULE = Rule(
     "CTL501",
     "python-argument-retraces",
-    summary="A `tf.function` gets a new Python number on each pass of a loop, and is traced each time.",
+    summary="A `tf.function` is traced again for each new Python number that a loop gives it.",
     explanation="""
         Python numbers are part of a function's signature, even with `reduce_retracing=True`. Each
         new value builds and keeps another graph. Tensors and NumPy scalars do not, nor does any
@@ -40,6 +40,7 @@ RULE = Rule(
     """,
 )
 
+_ARITHMETIC = ("add", "subtract", "multiply", "divide", "pow", "negative", "float", "int")
 FEW_PASSES = 5
 """A loop this short is taken to want a graph for each value."""
 
@@ -71,26 +72,10 @@ def _check(event: TracedCall) -> Iterator[Fault]:
 
 def _varies(value: Value, loops: Sequence[Region]) -> bool:
     if value.op == "counter":
-        return any(
-            is_long(loop)
-            and loop.subject in value.history()
-            or loop.subject is value.inputs[0]
-            and is_long(loop)
-            for loop in loops
-        )
+        return any(loop.subject is value.inputs[0] and is_long(loop) for loop in loops)
     if value.op == "stepped":
         return any(loop.node is value.node and is_long(loop) for loop in loops)
-    arithmetic = value.op in (
-        "add",
-        "subtract",
-        "multiply",
-        "divide",
-        "pow",
-        "negative",
-        "float",
-        "int",
-    )
-    return arithmetic and any(_varies(part, loops) for part in value.inputs)
+    return value.op in _ARITHMETIC and any(_varies(part, loops) for part in value.inputs)
 
 
 def is_long(loop: Region) -> bool:
@@ -100,5 +85,7 @@ def is_long(loop: Region) -> bool:
         source = source.sources[0]
     if isinstance(source, Lazy) and source.kind == "range":
         bounds = [integer(bound) for bound in source.sources]
-        return None in bounds or len(range(*filter(lambda b: b is not None, bounds))) > FEW_PASSES
+        known = [bound for bound in bounds if bound is not None]
+        is_valid = 0 < len(known) == len(bounds) <= 3 and known[2:] != [0]
+        return not is_valid or bool(range(*known)[FEW_PASSES:])
     return not isinstance(source, Items) or source.items is None or len(source.items) > FEW_PASSES

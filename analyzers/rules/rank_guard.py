@@ -54,7 +54,7 @@ def _check(event: Index | Call) -> Fault | None:
         return None  # TensorFlow may not know the rank either, and then checks nothing.
     return RULE.fault(
         event,
-        "`tf.rank` is a tensor, so both branches are traced, and one fails for an input of lower rank.",
+        "`tf.rank` is a tensor, so both branches are traced, and one fails for a lower rank.",
         node=branch.test,
         frame=branch.frame,
         relies_on=[tensor],

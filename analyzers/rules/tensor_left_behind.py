@@ -60,7 +60,7 @@ def _entry_not_carried(write: Write) -> Fault | None:
         return None
     if not is_update(write):
         return None  # It may be scratch that only this pass reads.
-    message = f"The staged loop does not carry `{brief(write.target)}`, as its key is set inside the loop."
+    message = f"The staged loop does not carry `{brief(write.target)}`, as it sets the key itself."
     advice = "Write the keys out, or keep the entries in one tensor."
     return RULE.fault(write, message, relies_on=[loop], advice=advice, cause=write.cause)
 

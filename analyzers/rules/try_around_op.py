@@ -14,7 +14,7 @@ RULE = Rule(
         `try` guards only the tracing of the ops inside it. They fail later, when the graph runs,
         and the handler is never reached. Catching Python's own errors in a trace is fine.
     """,
-    advice="Test the input with `tf.cond`, or catch the error around the call of the traced function.",
+    advice="Test the input with `tf.cond`, or catch the error outside the traced function.",
     errors=(
         "StringToNumberOp could not correctly convert string",
         "Input matrix is not invertible",
@@ -61,7 +61,7 @@ def _check(event: Try) -> Fault | None:
         names = [getattr(kind, "name", "") for kind in caught.parts() or [caught]]
         for_ops = all(name.startswith("tf.errors.") for name in names)
         for_all = fragile and (handler.type is None or names == ["Exception"])
-        if (for_ops and callees or for_all) and not isinstance(handler.body[-1], ast.Raise):
+        if ((for_ops and callees) or for_all) and not isinstance(handler.body[-1], ast.Raise):
             message = (
                 "Ops fail when the graph runs, after this `try` has ended, so it catches nothing."
             )

@@ -55,7 +55,7 @@ def _first_bound_in_loop(read: Read) -> Fault | None:
         return RULE.fault(read, message, relies_on=[read.missing.region], cause=read.missing.cause)
     if read.missing.reason != "dataset-loop":
         return None
-    message = f"`{brief(read.node)}` is first set in a staged loop over a Dataset, so it cannot be read here."
+    message = f"`{brief(read.node)}` is first set in a staged Dataset loop, so it is unset here."
     return RULE.fault(read, message, cause=read.missing.cause)
 
 
@@ -75,7 +75,7 @@ def _first_pass_test(loop: Loop) -> Iterator[Fault]:
             if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
                 yield RULE.fault(
                     loop,
-                    f"AutoGraph starts `{brief(node.left)}` as zeros, so it is silently never None.",
+                    f"AutoGraph starts `{brief(node.left)}` as zeros, so it is never None.",
                     node=node,
                     relies_on=[loop.body],
                     raises=False,

@@ -9,7 +9,7 @@ from .base import Fault, Rule
 RULE = Rule(
     "CTL217",
     "where-literal-dtype",
-    summary="The first arm of a traced `tf.where` is a Python number of another dtype than the second.",
+    summary="A Python number as the first arm of a traced `tf.where` sets the wrong dtype.",
     explanation="""
         In a graph the first arm sets the dtype: `0` is int32 and `0.0` is float32. The second arm
         must then match. Eagerly the number adapts, which hides the fault.
@@ -43,5 +43,6 @@ def _check(call: Call) -> Fault | None:
         return None
     if not dtypes_differ(dtype_of(number), other.dtype):
         return None
-    message = f"In a graph `{constant(number)!r}` is {dtype_of(number)}, but the other arm is {other.dtype}."
+    message = f"In a graph `{constant(number)!r}` is {dtype_of(number)}, "
+    message += f"but the other arm is {other.dtype}."
     return RULE.fault(call, message)

@@ -83,19 +83,15 @@ def _result_takes_no_gradient(call: Call) -> bool:
 
 
 def _presumed_differentiated(call: Call) -> list[str] | None:
-    """The premises under which a call from nobody we know is differentiated, or None if it is not."""
+    """The premises under which code outside a tape is differentiated, or None if it is not."""
     frames = [frame for frame in call.frame.stack() if frame.function]
-    if call.mode.session and not frames:
-        return []
-    if (
-        not frames
-        or not (frames[-1].caller and frames[-1].caller.is_imagined)
-        and not call.mode.session
-    ):
+    if not frames:
+        return [] if call.mode.session else None
+    entry = frames[-1]
+    has_unseen_callers = call.mode.session or (entry.caller and entry.caller.is_imagined)
+    name = entry.function.name if entry.function else ""
+    if not has_unseen_callers or (name.startswith("_") and not name.endswith("__")):
         return None
     if any(frame.module.mentions(frame.syntax, ("GradientTape",)) for frame in frames):
         return None  # It has a tape of its own, and this line is outside it.
-    entry = frames[-1].function
-    if entry is None or (entry.name.startswith("_") and not entry.name.endswith("__")):
-        return None
     return [premise(frame.module, frame.syntax, "differentiated") for frame in frames]

@@ -8,13 +8,13 @@ from .base import Fault, Rule
 RULE = Rule(
     "CTL211",
     "xla-dynamic-slice",
-    summary="Under XLA, a result of data-dependent length is indexed from its end or with a stride.",
+    summary="Under XLA, a data-dependent length is indexed from its end or with a stride.",
     explanation="""
         XLA pads the result of one-argument `tf.where` or of a boolean mask to its largest possible
         size. A negative index then silently reads the padding, and a stride does not compile.
         Gathers, reductions and `x[count - 1]` are right.
     """,
-    advice="Index with `tf.shape(x)[0] - 1`, or keep the full shape with three-argument `tf.where`.",
+    advice="Index with `tf.shape(x)[0] - 1`, or keep the full shape with `tf.where(c, a, b)`.",
     errors=("XLA has not implemented dynamic sized slice with non-trival stride",),
     bad="""
         @tf.function(jit_compile=True)

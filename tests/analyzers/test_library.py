@@ -1,5 +1,7 @@
 """What the model says of TensorFlow and Keras agrees with the installed ones."""
 
+# ruff: noqa: E501 - each program below is one line of a table
+
 import ast
 import json
 

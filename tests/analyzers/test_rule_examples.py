@@ -3,10 +3,9 @@
 import re
 
 import pytest
+from ctlflow.analyzers.rules import all_rules
 from support.analysis import lint_files
 from support.tensorflow_runs import run_on_tensorflow
-
-from ctlflow.analyzers.rules import all_rules
 
 each_rule = pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
 
