@@ -5,6 +5,7 @@ from support.verifying import Repair, verify_repairs
 VECTOR = "@tf.function(input_signature=[tf.TensorSpec([None])])"
 SQUARES = "@tf.function(input_signature=[tf.TensorSpec([None, 3]), tf.TensorSpec([None], tf.bool)])"
 BRANCH = "    if x > 0:\n        return tf.math.log(x)\n    return x"
+UPDATE = "where(x > 0, total.assign_add(x), total)"
 ARRAY = "tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[])"
 
 READINGS = {
@@ -33,13 +34,9 @@ READINGS = {
     "lazy-arms": Repair(
         "f",
         f"total = tf.Variable(0.0)\n{VECTOR}\ndef f(x):\n    x = tf.reduce_sum(x)\n"
-        "    return tf.where(x > 0, total.assign_add(x), total)",
-        {
-            "where(x > 0, total.assign_add(x), total)": "cond(x > 0, lambda: total.assign_add(x), total.value)"
-        },
-        {
-            "where(x > 0, total.assign_add(x), total)": "where(x > 0, total.assign_add(x), 1 * total)"
-        },
+        f"    return tf.{UPDATE}",
+        {UPDATE: "cond(x > 0, lambda: total.assign_add(x), total.value)"},
+        {UPDATE: "where(x > 0, total.assign_add(x), 1 * total)"},
     ),
     "loose-loop-vars": Repair(
         "f",

@@ -63,11 +63,17 @@ def test_spawned_workers_do_the_same_job(tmp_path, monkeypatch):
 
 
 def test_a_second_device_and_xla(tmp_path):
-    pinned = "@tf.function\ndef f(x):\n    with tf.device('CPU:0'):\n        x = tf.sin(x)\n    return -x"
+    pinned = """
+        @tf.function
+        def f(x):
+            with tf.device("CPU:0"):
+                x = tf.cumsum(x)
+            return -x
+    """
     root = "def f(x):\n    return tf.where(x > 0, tf.sqrt(x), 0.0)"
     pairs = {
         "leaky": LEAKY,
-        "pinned": ("f", "def f(x):\n    return -tf.sin(x)", pinned),
+        "pinned": ("f", "def f(x):\n    return -tf.cumsum(x)", pinned),
         "root": ("f", root, "@tf.function\n" + root),
     }
     found = verify_pairs(tmp_path, pairs, devices=("cpu:1",), xla=True)
@@ -77,7 +83,7 @@ def test_a_second_device_and_xla(tmp_path):
         ("GPU", "", "not run"),
     ]
     assert found["leaky"].checks[0].reason.endswith("3 ops ran there")
-    assert found["pinned"].checks[0].reason.endswith("these elsewhere: Sin")
+    assert found["pinned"].checks[0].reason.endswith("these elsewhere: Cumsum")
     assert found["root"].reason == "the gradient with respect to x differs on CPU:1 (XLA)"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,15 +10,10 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.framework import kernels
 
-_PLUMBING = {
-    "Const",
-    "Identity",
-    "NoOp",
-    "Placeholder",
-    "PartitionedCall",
-    "StatefulPartitionedCall",
-}
-_PLUMBING |= {"Assert", "Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond"}
+_PLUMBING = re.compile(
+    r"_(Device|Host)?(Arg|Retval|Send|Recv)|_EagerConst|Const|Identity|NoOp|Placeholder|Assert"
+    r"|(Stateful)?PartitionedCall|Switch|Merge|Enter|Exit|NextIteration|LoopCond"
+)
 
 
 def visible_gpus() -> list[str]:
@@ -63,7 +59,7 @@ def placement(nodes: Iterable[Any], device: str) -> tuple[int, list[str]]:
 def _computes(node: Any) -> bool:
     # TensorFlow keeps int32 in host memory on purpose, so that is no fall-back.
     is_int32 = "T" in node.attr and node.attr["T"].type == tf.int32.as_datatype_enum
-    return not (node.op.startswith("_") or node.op in _PLUMBING or is_int32)
+    return not (_PLUMBING.fullmatch(node.op) or is_int32)
 
 
 def without_gpu_kernel(graph: Any) -> list[str]:

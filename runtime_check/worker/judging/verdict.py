@@ -182,7 +182,7 @@ class Judge:
         if device != "CPU:0":
             trial, expected = self._ledger.agreed[0]
             placed = side.ask("placement", trial, self._bench.order(trial, expected))
-            if placed and not isinstance(placed, Failure):
+            if placed and any(placed) and not isinstance(placed, Failure):
                 if not placed[0] and placed[1]:
                     return Check(
                         device, mode, "not run", f"every op fell back: {', '.join(placed[1])}"
