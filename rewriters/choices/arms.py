@@ -23,15 +23,31 @@ from .dtypes import sure_dtype
 from .earlier import Line, earlier_line
 from .hazards import RAISING, hazard, is_harmless, operation
 from .lines import Lines
-from .ranks import ELEMENTWISE, extra_axes, has_many_elements, keeps_rows, with_axes
+from .ranks import (
+    ELEMENTWISE,
+    extra_axes,
+    has_many_elements,
+    keeps_rows,
+    shares_rows,
+    spares_axes_of,
+    with_axes,
+)
 from .site import Site
 from .sorts import is_number, may_be_tensor
-from .steps import Path, has_nan_gradient, is_shielded, may_be_nan, may_be_shielded, scales_nan
+from .steps import (
+    Path,
+    Step,
+    has_nan_gradient,
+    is_shielded,
+    may_be_nan,
+    may_be_shielded,
+    scales_nan,
+)
 
 _USES_ONLY_SHAPE = {
     *("zeros_like", "ones_like", "zeros", "ones", "fill", "shape", "size", "constant"),
 }
-_BY_ELEMENT = ELEMENTWISE | {"max", "min", "float", "int", "gather"}
+_BY_ELEMENT = ELEMENTWISE | {"max", "min", "float", "int"}
 _IN_HELPERS = _BY_ELEMENT | _USES_ONLY_SHAPE | {"either", "cond", "parameter", "attribute"}
 
 
@@ -77,7 +93,8 @@ class Arms:
             raise Decline("a `where` in a branch needs a guard of its own first")
         helper = site.frames_below(node) if isinstance(node, ast.Call) else []
         inner = place if helper and self._works_by_element(node) else self._inside(node, place)
-        swaps = {child: self.text(child, inner) for child in children(node)}
+        table = self._table_of(node, place)
+        swaps = {child: self.text(child, inner) for child in children(node) if child is not table}
         if not helper:
             self._guard_operand(node, swaps, place)
         elif not self._guard_arguments(node, swaps, inner) and not self._is_whole_arm(node):
@@ -139,6 +156,14 @@ class Arms:
             return self.lines.keep(text, line.name, has_own_name=True)
         return self.lines.define(text, f"safe_{line.name}")
 
+    def _table_of(self, node: ast.AST, place: Place) -> ast.expr | None:
+        """The table of a plain look-up, which works element by element on its indices."""
+        op, operands = operation(self.site, node)
+        if op != "gather" or len(operands) != 2 or not self.is_new:
+            return None
+        is_fixed = place.names.keys().isdisjoint(names_read(operands[0]))
+        return operands[0] if is_fixed and not isinstance(operands[0], ast.Call) else None
+
     def _inside(self, node: ast.AST, place: Place) -> Place:
         """The place of the operands of `node`."""
         site = self.site
@@ -147,7 +172,7 @@ class Arms:
         if op in _USES_ONLY_SHAPE or isinstance(node, ast.Attribute):
             return place._replace(path=())
         is_op = isinstance(node, ast.Call | ast.Subscript) or op == "matmul"
-        if not is_op or op in _BY_ELEMENT or not place.path:
+        if not is_op or op in _BY_ELEMENT or not place.path or self._table_of(node, place):
             return place
         if not isinstance(value, Tensor) and not self._is_tensor(value):
             if isinstance(value, Unknown) and isinstance(node, ast.Call) and not site.callee(node):
@@ -168,10 +193,7 @@ class Arms:
         steps = [step for step in place.path if has_many_elements(step.value)]
         if not steps:
             return value.op not in ("call", "") and isinstance(value, Tensor) and not value.nest
-        if not keeps_rows(value) and value.op != "matmul":
-            return False
-        adds_axes = (extra_axes(source, [value]) or 0) > 0
-        return adds_axes or all((extra_axes(step.value, [source]) or 0) > 0 for step in steps)
+        return all(spares_axes_of(step.value, value, source) for step in steps)
 
     def _beneath_mixing(self, node: ast.AST, place: Place) -> Place:
         """A harmless operand would change the other elements, so there are none from here on."""
@@ -186,6 +208,8 @@ class Arms:
 
     def _guard_operand(self, node: ast.AST, swaps: dict[ast.expr, str], place: Place) -> None:
         op, operands = operation(self.site, node)
+        if op == "gather" and not self._table_of(node, place):
+            return
         if found := hazard(op, [self.site.value(operand) for operand in operands], self._is_tensor):
             operand = operands[found[0]]
             if not is_harmless(self.site, op, operand):
@@ -256,14 +280,25 @@ class Arms:
             filled = site.call(("zeros_like", "ones_like")[harmless], text)
         return self._select(text, number, filled, place)
 
+    def _axes_for(self, step: Step, level: Value | None) -> int | None:
+        """How many axes line a condition up with `level`. None if it has no say there."""
+        if level is None or not has_many_elements(step.value):
+            return 0
+        extra = extra_axes(step.value, [level])
+        if not self.is_new:
+            return (extra or 0) if step.by_rows else 0
+        if extra is None:
+            self.site.caution("check that each guard's condition has the rank of its operand")
+        elif extra < 0 or (extra == 0 and not shares_rows(step.value, level)):
+            return None
+        return extra or 0
+
     def _select(self, text: str, second: str, first: str | None, place: Place) -> str:
         """`text` where the arm is chosen. The rest is `second`, or `first` as a first arm."""
         site = self.site
         steps = []
         for step in place.path:
-            extra = extra_axes(step.value, [place.level or step.value])
-            if not self.is_new or extra is None or extra >= 0 or place.level is None:
-                count = (extra or 0) if step.by_rows and has_many_elements(step.value) else 0
+            if (count := self._axes_for(step, place.level)) is not None:
                 steps.append((with_axes(site, step.text, count), step.chosen))
         if not steps:
             return text

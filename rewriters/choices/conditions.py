@@ -16,7 +16,7 @@ from ..precedence import BIT_AND, BIT_OR, COMPARISON, OR, SIGN, bracketed
 from .dtypes import sure_dtype
 from .movable import has_graph_effect
 from .ranks import ELEMENTWISE, has_many_elements
-from .site import Site
+from .site import Site, is_keras_tensor
 from .sorts import is_opaque, may_be_tensor
 
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
@@ -293,7 +293,8 @@ class _Writer:
             return _Truth(test.around(site, second.text, "True", "False"), False)
         first = self.truth(head)
         by_element = any(is_elementwise(site, operand) for operand in operands)
-        if not by_element and not all(map(self.cannot_fail, rest)):
+        is_wiring = any(map(is_keras_tensor, tested_values(site, head)))
+        if not by_element and not is_wiring and not all(map(self.cannot_fail, rest)):
             # The first operand may be there to keep the second from running.
             arms = [f"lambda: {second.text}", f"lambda: {not is_and}"]
             asked = first.text if first.is_tensor else site.call("convert_to_tensor", first.text)

@@ -37,7 +37,7 @@ _SETS_DTYPE = frozenset(
         "normal",
         "shape",
         "size",
-        "tf.placeholder",
+        "placeholder",
         "variable",
     }
 )

@@ -14,6 +14,7 @@ from .ranks import (
     compares_shapes,
     extra_axes,
     has_many_elements,
+    is_reduction,
     picks_rows,
 )
 from .site import Site
@@ -37,7 +38,12 @@ class Shapes:
                 return 0
             site.caution("check that both branches give one shape")
             return 0
-        if compares_shapes(condition) or any(cannot_broadcast(condition, a) for a in self.tensors):
+        are_scalars = all(getattr(arm, "rank", None) == 0 for arm in self.tensors)
+        if (
+            compares_shapes(condition)
+            or any(cannot_broadcast(condition, arm) for arm in self.tensors)
+            or (are_scalars and any(map(is_reduction, self.tensors)))
+        ):
             raise Decline(
                 "the elements of the condition are not those of the branches; "
                 "you may mean `tf.reduce_any` or `tf.reduce_all`"

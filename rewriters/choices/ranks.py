@@ -196,3 +196,35 @@ def cannot_broadcast(condition: Value, arm: Value) -> bool:
     own, other = getattr(condition, "shape", None) or (), getattr(arm, "shape", None) or ()
     sizes = zip(own, other, strict=True) if len(own) == len(other) else ()
     return any(a != b and {a, b}.isdisjoint((None, UNSURE, 1)) for a, b in sizes)
+
+
+def shares_rows(condition: Value, other: Value) -> bool:
+    """Whether a value of the condition's rank may have the same first axis."""
+    own, shape = (getattr(value, "shape", None) or (UNSURE,) for value in (condition, other))
+    if own[0] != shape[0] and UNSURE not in (own[0], shape[0]) and isinstance(shape[0], int):
+        return False
+    sources = _reshaping_ops(other)
+    if set(sources) & set(_reshaping_ops(condition)):
+        return True
+    return any(keeps_rows(op) is not False and op.op != "variable" for op in sources)
+
+
+def spares_axes_of(condition: Value, value: Value, source: Value) -> bool:
+    """Whether the op that makes `value` of `source` leaves the condition's axes as they are."""
+    spare = extra_axes(condition, [source]) or 0
+    own = getattr(condition, "rank", None)
+    if value.op == "index":
+        parts = index_parts(value)
+        whole = next((n for n, part in enumerate(parts) if not is_whole(part)), len(parts))
+        touched = sum(not adds_axis(part) for part in parts[whole:])
+        if any(constant(part) is ... for part in parts[:whole]):
+            return touched <= spare
+        return whole >= own if own is not None else whole > 0 and spare >= touched
+    if value.op == "matmul":
+        return spare > 0
+    axis = -1 if "softmax" in value.op and axis_of(value) is None else axis_of(value)
+    if keeps_rows(value) is None or axis is None:
+        return False
+    if axis < 0:
+        return -axis <= spare + (value.op == "expand_dims")
+    return axis >= (own if own is not None else 1) and (spare > 0 or value.op == "expand_dims")

@@ -106,7 +106,10 @@ def _require_joinable(
         methods = (getattr(site.syntax.parent(read), "attr", "") for read in reads)
         if any(method.startswith(("assign", "scatter")) for method in methods):
             raise Decline(f"{what} is a Variable that is assigned to later")
-    if all(map(is_number, values)) and (calls := meetings(site, reads).handed_on):
+    if any(getattr(site.syntax.parent(read), "func", None) is read for read in reads):
+        raise Decline(f"{what} is called later, and a graph gives only tensors")
+    parts = [part for v in values for part in (v.parts() if isinstance(v, Items) else [v])]
+    if all(map(is_number, parts)) and (calls := meetings(site, reads).handed_on):
         site.caution(f"{what} becomes a tensor; check that `{brief(calls[0].func)}` takes one")
 
 

@@ -32,6 +32,8 @@ from .steps import Path, Step, may_be_shielded, scales_nan
 from .trees import Display, Fork, Names, Tree, forks, joined, leaves
 
 _RESULT = "the result"
+_UNSET = Term("", [], False)
+"""What a name holds after branches of which only some set it."""
 
 
 def rewrite_as_where(site: Site, node: ast.If | ast.expr) -> None:
@@ -209,6 +211,8 @@ class _Writer:
 
     def _kept_as(self, name: str, tree: Tree, path: Path) -> str:
         """The name under which later statements of an arm find what it has computed."""
+        if tree is _UNSET:
+            raise Decline(f"`{name}` is read later, and has no value if one branch is taken")
         outer, tree = self._names, self._needed_on(tree, path)
         self._names = outer
         if id(tree) not in self._kept:
@@ -258,8 +262,9 @@ class _Writer:
                 self._needed_on(arm[name], way) if name in arm else self._before(name, way)
                 for arm, way in ways
             ]
-            if trees[0] and trees[1]:
-                merged[name] = joined(test, step, trees[0], trees[1])
+            these, those = (tree or _UNSET for tree in trees)
+            is_set = these is not _UNSET and those is not _UNSET
+            merged[name] = joined(test, step, these, those) if is_set else _UNSET
         return merged
 
     def _before(self, name: str, path: Path) -> Term | None:

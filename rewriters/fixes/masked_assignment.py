@@ -8,7 +8,7 @@ from ...analyzers.findings import Fix
 from ...analyzers.library.shapes import shape_of
 from ...analyzers.model.queries import same_value
 from ...analyzers.model.syntax import brief
-from ...analyzers.model.values import Tensor, is_variable
+from ...analyzers.model.values import External, Value, is_variable
 from ...analyzers.rules.base import Fault
 from ..choices.arms import Arms, Place, children
 from ..choices.conditions import is_repeatable
@@ -18,7 +18,7 @@ from ..choices.pairs import Term, where
 from ..choices.paths import values_before
 from ..choices.ranks import ELEMENTWISE, along_first_axis, extra_axes, has_many_elements, with_axes
 from ..choices.site import Site
-from ..choices.sorts import is_number, is_opaque, may_be_tensor
+from ..choices.sorts import is_number, may_be_tensor
 from ..choices.steps import Step
 from ..liveness import is_live_after
 from ..names import body_of, local_names, own_nodes, parameters
@@ -94,7 +94,7 @@ def _new_values(
         if extra_axes(site.value(source), [site.value(target.value)]):
             raise Decline(f"`{brief(source)}` and `{brief(target.value)}` differ in rank")
     given = code.value if isinstance(code, ast.AugAssign) else code
-    _require_no_value_per_hit(site, given, picks, count)
+    _require_no_value_per_hit(site, given, picks, step.value, count)
     arms = Arms(site, lines)
 
     def whole(node: ast.AST, place: Place) -> str | None:
@@ -114,7 +114,7 @@ def _is_pick(site: Site, node: ast.Subscript, mask: ast.expr) -> bool:
 
 
 def _require_no_value_per_hit(
-    site: Site, node: ast.AST, picks: dict[ast.AST, ast.expr], count: int
+    site: Site, node: ast.AST, picks: dict[ast.AST, ast.expr], mask: Value, count: int
 ) -> None:
     """What is not picked by the mask must be the same for each hit."""
     if node in picks or not isinstance(node, ast.expr):
@@ -127,12 +127,15 @@ def _require_no_value_per_hit(
         ):
             raise Decline(f"`{brief(node)}` may not work element by element")
         for child in children(node):
-            _require_no_value_per_hit(site, child, picks, count)
+            _require_no_value_per_hit(site, child, picks, mask, count)
         return
     rank = len(shape) if (shape := shape_of(value)) is not None else None
     if (rank is not None and rank > count) or (rank is None and has_many_elements(value)):
         raise Decline(f"`{brief(node)}` has a value for each hit of the mask; that needs a scatter")
-    if rank is None and not is_number(value) and (isinstance(value, Tensor) or is_opaque(value)):
+    is_bound = (
+        any(isinstance(v, External) for v in (value, *value.inputs[:1])) or value in mask.history()
+    )
+    if rank is None and not is_number(value) and not is_bound:
         site.caution(f"check that `{brief(node)}` is one value, and not one for each hit")
 
 

@@ -59,6 +59,8 @@ def choose_in_the_graph(fault: Fault) -> Fix | None:
     if isinstance(construct, ast.While):
         if by_element:
             raise Decline("a person must choose between `tf.reduce_any` and `tf.reduce_all`")
+        if is_wiring:
+            raise Decline("a functional model cannot loop; the loop belongs in a layer")
         return rewrite_while(site, construct)
     assert isinstance(construct, ast.If | ast.IfExp)
     if isinstance(construct, ast.If) and end_with_else(site, construct):
@@ -92,7 +94,7 @@ def _ask_static_ranks(site: Site, test: ast.expr) -> bool:
                 rank
             ) == "rank" and all(isinstance(site.value(bound), Py) for bound in bounds):
                 value = site.value(tensor)
-                if value.op in ("signature", "tf.placeholder") and shape_of(value) is None:
+                if value.op in ("signature", "placeholder") and shape_of(value) is None:
                     continue  # TensorFlow does not know the rank either.
                 site.swaps[node] = site.text(node, {rank: f"len({site.fix.operand(tensor)}.shape)"})
                 site.assumed[node] = Py("bool")

@@ -22,6 +22,9 @@ BIG = "tf.reduce_sum(x) > 1"
         ("return tf.reduce_sum(x) or 1.0", "picks one of its operands"),
         ("return [t for t in (x, -x) if tf.reduce_sum(t) > 0]", "comprehension"),
         ("if x > 0:\n    tf.print(x)\nreturn x", "reduce_any"),
+        ("if x < 0:\n    return 0.0\nreturn tf.reduce_sum(x)", "reduce_any"),
+        ("if x > 0:\n    t = 1 / x\n    x = tf.gather(t, [1, 0])\nreturn x", "element by element"),
+        ("if x > 0:\n    return x\nif x < -1:\n    y = -x\nreturn y", "has no value"),
         ("while x > 1:\n    x = x / 2\nreturn x", "reduce_any"),
         ("if tf.shape(x[:, None]) == tf.shape(x[None]):\n    x = -x\nreturn x", "reduce_any"),
     ],
@@ -80,6 +83,12 @@ def test_a_guess_is_unsafe(body):
         (
             "big = tf.norm(x, axis=0) > 1\nif big:\n    x = -x\nreturn x",
             "big = tf.norm(x, axis=0) > 1\nx = tf.where(big, -x, x)\nreturn x",
+            MATRIX,
+        ),
+        (
+            "w = tf.ones([3])\nif x[:, 0] > 0:\n    u = 1 / w\n    x = x * u\nreturn x",
+            "w = tf.ones([3])\nu = 1 / w\n"
+            "x = tf.where((x[:, 0] > 0)[..., tf.newaxis], x * u, x)\nreturn x",
             MATRIX,
         ),
         ("return min(1, max(x, 0))", "return tf.minimum(1.0, tf.maximum(x, 0))", SCALAR),
