@@ -82,8 +82,8 @@ def test_a_second_device_and_xla(tmp_path):
         ("CPU:1", "XLA", "passed"),
         ("GPU", "", "not run"),
     ]
-    assert found["leaky"].checks[0].reason.endswith("3 ops ran there")
-    assert found["pinned"].checks[0].reason.endswith("these elsewhere: Cumsum")
+    assert found["leaky"].checks[0].reason.endswith("ops that ran there: 3")
+    assert found["pinned"].checks[0].reason.endswith("elsewhere: Cumsum")
     assert found["root"].reason == "the gradient with respect to x differs on CPU:1 (XLA)"
 
 

@@ -187,8 +187,8 @@ class Judge:
                     return Check(
                         device, mode, "not run", f"every op fell back: {', '.join(placed[1])}"
                     )
-                reason += f"; {placed[0]} ops ran there"
-                reason += f", and these elsewhere: {', '.join(placed[1])}" * bool(placed[1])
+                reason += f"; ops that ran there: {placed[0]}"
+                reason += f"; elsewhere: {', '.join(placed[1])}" * bool(placed[1])
         return Check(device, mode, "passed", reason)
 
     def _note_absent_gpu(self) -> None:
@@ -240,6 +240,8 @@ class Judge:
             parts.append(f"{both} of {reached} branches went both ways")
         if passes:
             parts.append(f"loops made {', '.join(PASS_WORDS[n] for n in sorted(passes))} passes")
+        if self._ledger.is_late:
+            parts.append("--timeout cut the trials short")
         return "; ".join([*parts, *notes])
 
     def _verification(
