@@ -121,11 +121,8 @@ class _Unit:
 
     def finding(self, fault: Fault) -> Finding:
         rule = fault.rule
-        try:
-            with self.run.out_of_order():
-                plan = self.planner(fault) if self.planner else None
-        except Exception as error:  # The finding holds all the same.
-            plan = f"internal error in the fix for {rule.code}: {error!r}; please report it"
+        with self.run.out_of_order():
+            plan = self.planner(fault) if self.planner else None
         return Finding(
             fault.frame.module.source.place(_span(fault.node)),
             rule.code,

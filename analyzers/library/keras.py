@@ -16,6 +16,7 @@ from ..model.values import (
     Class,
     Dict,
     External,
+    Function,
     Instance,
     Items,
     Object,
@@ -163,6 +164,8 @@ def call_instance(instance: Instance, call: Call) -> Value:
     wired = _is_wiring(call)
     if not frame.mode.traced and not wired:
         return calls.invoke(bound, call)
+    if function is not None and not _adds_to_its_own_run(function, call):
+        return _layer_result(call, "", wired)
     mode = _mode(frame.mode, keras_version(run, cls), frame.mode.differentiated)
     region = frame.region
     if wired:
@@ -175,6 +178,15 @@ def call_instance(instance: Instance, call: Call) -> Value:
     if wired:
         return _layer_result(call, "", wired=True) if isinstance(result, Tensor) else Unknown()
     return result
+
+
+def _adds_to_its_own_run(method: Function, call: Call) -> bool:
+    """Every layer is traced on its own. This call matters if it is near, or knows the shapes."""
+    if method.module is call.frame.run.module or call.mode.xla:
+        return True
+    given = [value for value in call.args if isinstance(value, Tensor)]
+    has_shapes = any(tensor.shape is not None or tensor.open_batch for tensor in given)
+    return has_shapes and call.frame.depth < 3
 
 
 def _is_wiring(call: Call) -> bool:
@@ -244,8 +256,7 @@ def _sequential(call: Call) -> Value:
 def _compile(call: Call) -> Value:
     run = call.frame.run
     if constant(call.kwargs.get("run_eagerly")) is True:
-        run.refuted.update(_traced_premise(i.cls.module, i.cls.syntax) for i in _all_instances(run))
-        run.refuted.update(run.keras_callbacks)
+        run_eagerly(run, getattr(call.receiver, "instance", call.receiver))
         return Unknown()
     metrics = [call.kwargs.get(name) for name in ("metrics", "weighted_metrics")]
     for given, differentiated in ((call.arg(1, "loss"), True), *((m, False) for m in metrics)):
@@ -253,6 +264,13 @@ def _compile(call: Call) -> Value:
             if callback is not None:
                 _trace_callback(call, callback, 2, differentiated)
     return Unknown()
+
+
+def run_eagerly(run: Run, model: Value | None) -> None:
+    """Keras traces nothing of `model`, which may hold any layer or callback made so far."""
+    instances = [*_all_instances(run), *([model] if isinstance(model, Instance) else [])]
+    run.refuted.update(_traced_premise(i.cls.module, i.cls.syntax) for i in instances)
+    run.refuted.update(run.keras_callbacks)
 
 
 def _all_instances(run: Run) -> list[Instance]:

@@ -14,7 +14,7 @@ from .values import NONE, UNKNOWN, Dict, Items, Py, Slice, Tensor, Unknown, Valu
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
-    value = frame.values[node] = _EVALUATORS[type(node)](frame, node)
+    value = frame.values[node] = _EVALUATORS.get(type(node), _first_use)(frame, node)
     return value
 
 
@@ -97,40 +97,38 @@ def _suspension(frame: Frame, node: ast.Yield | ast.YieldFrom | ast.Await) -> Va
     return Unknown()
 
 
-class _Evaluators(dict[type, Callable[[Frame, Any], Value]]):
-    """Filled on first use, because the modules that it names import this one."""
-
-    def __missing__(self, kind: type) -> Callable[[Frame, Any], Value]:
-        self.update(
-            {
-                ast.Name: names.load,
-                ast.Constant: _constant,
-                ast.Attribute: attributes.evaluate_attribute,
-                ast.Call: calls.evaluate_call,
-                ast.Subscript: operators.evaluate_subscript,
-                ast.BinOp: operators.evaluate_binary,
-                ast.UnaryOp: operators.evaluate_unary,
-                ast.Compare: operators.evaluate_comparison,
-                ast.BoolOp: branches.evaluate_boolean,
-                ast.IfExp: branches.evaluate_conditional,
-                ast.List: _display,
-                ast.Tuple: _display,
-                ast.Set: _display,
-                ast.Dict: _dict,
-                ast.Slice: _slice,
-                ast.JoinedStr: _f_string,
-                ast.NamedExpr: _named,
-                ast.Lambda: calls.make_function,
-                ast.ListComp: loops.evaluate_comprehension,
-                ast.SetComp: loops.evaluate_comprehension,
-                ast.DictComp: loops.evaluate_comprehension,
-                ast.GeneratorExp: loops.evaluate_comprehension,
-                ast.Yield: _suspension,
-                ast.YieldFrom: _suspension,
-                ast.Await: _suspension,
-            }
-        )
-        return self.setdefault(kind, lambda frame, node: UNKNOWN)
+_EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {}
 
 
-_EVALUATORS = _Evaluators()
+def _first_use(frame: Frame, node: ast.AST) -> Value:
+    """The table is filled late, because the modules that it names import this one."""
+    _EVALUATORS.update(
+        {
+            ast.Name: names.load,
+            ast.Constant: _constant,
+            ast.Attribute: attributes.evaluate_attribute,
+            ast.Call: calls.evaluate_call,
+            ast.Subscript: operators.evaluate_subscript,
+            ast.BinOp: operators.evaluate_binary,
+            ast.UnaryOp: operators.evaluate_unary,
+            ast.Compare: operators.evaluate_comparison,
+            ast.BoolOp: branches.evaluate_boolean,
+            ast.IfExp: branches.evaluate_conditional,
+            ast.List: _display,
+            ast.Tuple: _display,
+            ast.Set: _display,
+            ast.Dict: _dict,
+            ast.Slice: _slice,
+            ast.JoinedStr: _f_string,
+            ast.NamedExpr: _named,
+            ast.Lambda: calls.make_function,
+            ast.ListComp: loops.evaluate_comprehension,
+            ast.SetComp: loops.evaluate_comprehension,
+            ast.DictComp: loops.evaluate_comprehension,
+            ast.GeneratorExp: loops.evaluate_comprehension,
+            ast.Yield: _suspension,
+            ast.YieldFrom: _suspension,
+            ast.Await: _suspension,
+        }
+    )
+    return _EVALUATORS.setdefault(type(node), lambda frame, node: UNKNOWN)(frame, node)

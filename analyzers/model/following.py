@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 
 from .events import Call
+from .state import Frame
 from .syntax import called_name
 from .values import (
     Array,
@@ -24,51 +25,81 @@ from .values import (
 )
 from .words import MAKES_STATE, RUNS_CALLBACKS, STARTS_TRACING, TRACES
 
-MAX_DEPTH = 12
-MAX_EAGER_DEPTH = 5
+MAX_DEPTH = 9
+MAX_INNER_DEPTH = 6
+MAX_EAGER_DEPTH = 3
 
+_Def = ast.FunctionDef | ast.AsyncFunctionDef
 _CONSTRUCTORS = ("__init__", "build", "__post_init__")
 
 
 def is_worth_following(function: Function, call: Call) -> bool:
-    frame, module, syntax = call.frame, function.module, function.syntax
-    mode, region = frame.mode, frame.region
-    if frame.depth >= MAX_DEPTH:
-        return False
-    if (mode.traced and not mode.session) or frame.is_imagined or function.wrapped:
-        return True
-    if isinstance(syntax, ast.Lambda) or (region is not None and region.is_body):
-        return True
-    is_near = module is frame.module
-    if function.closure.parent is not None and (is_near or module is frame.run.module):
-        return True
+    frame, mode = call.frame, call.frame.mode
+    if frame.is_imagined or (mode.traced and not mode.session):
+        return frame.depth < MAX_DEPTH
+    if _is_run_nowhere_else(function, frame):
+        return frame.depth < MAX_INNER_DEPTH
+    syntax = function.syntax
+    assert not isinstance(syntax, ast.Lambda)
     if syntax.name in _CONSTRUCTORS:
-        is_base = isinstance(call.node, ast.Call) and called_name(call.node) == "__init__"
-        return is_near or not is_base or module.mentions(module.tree, ("keras", *TRACES))
+        return frame.depth < MAX_DEPTH and _makes_useful_instance(function, call)
     if frame.depth >= MAX_EAGER_DEPTH:
         return False
-    if is_near and function.owner and frame.function and frame.function.name in _CONSTRUCTORS:
+    return _gets_something_known(function, call) or _gives_something_needed(function, syntax, frame)
+
+
+def _is_run_nowhere_else(function: Function, frame: Frame) -> bool:
+    """Inner functions and callbacks have no meaning apart from the code around them."""
+    if function.wrapped or isinstance(function.syntax, ast.Lambda):
         return True
-    if is_near and len(syntax.body) <= 2 and frame.depth <= 1:
+    region = frame.region
+    if region is not None and region.is_body and (region.staged or region.frame is frame):
         return True
+    return function.closure.parent is not None and function.module in (
+        frame.module,
+        frame.run.module,
+    )
+
+
+def _makes_useful_instance(function: Function, call: Call) -> bool:
+    """A base class in another file matters only if it may take part in a trace."""
+    module = function.module
+    is_base = isinstance(call.node, ast.Call) and called_name(call.node) == "__init__"
+    return (
+        module is call.frame.module
+        or not is_base
+        or module.mentions(module.tree, ("keras", *TRACES))
+    )
+
+
+def _gets_something_known(function: Function, call: Call) -> bool:
+    module = function.module
     for value in (*call.args, *call.kwargs.values()):
         if isinstance(value, (Function, Partial, Wrapped)):
             if module.mentions(module.tree, RUNS_CALLBACKS):
                 return True
         elif _is_informative(value):
             return True
-    if mode.differentiated or module.mentions(syntax, MAKES_STATE):
-        return True
-    if _makes_function(syntax) and frame.module.mentions(frame.syntax, STARTS_TRACING):
-        return True
-    in_loop = region is not None and region.in_loop
-    if is_near and (frame.depth == 0 or (in_loop and module.mentions(module.tree, TRACES))):
-        return True
-    # A small helper may hold the division or log in an arm of `tf.where`.
-    return len(syntax.body) <= 3 and frame.module.mentions(frame.syntax, ("where(",))
+    return bool(call.frame.mode.differentiated)
 
 
-def _makes_function(syntax: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> bool:
+    module, caller = function.module, frame.syntax
+    if module.mentions(syntax, MAKES_STATE):
+        return True
+    if _makes_function(syntax) and frame.module.mentions(caller, STARTS_TRACING):
+        return True
+    if module is frame.module:
+        if frame.depth == 0 or (function.owner and getattr(caller, "name", "") in _CONSTRUCTORS):
+            return True
+        if frame.region and frame.region.in_loop and module.mentions(module.tree, TRACES):
+            return True
+    # A small helper may hold the division in an arm of `tf.where`, or make what is assigned into.
+    is_small = len(syntax.body) <= 3 and frame.depth <= 1
+    return is_small and frame.module.mentions(caller, ("where(", "] =", "] +="))
+
+
+def _makes_function(syntax: _Def) -> bool:
     returned = getattr(syntax.body[-1], "value", None)
     has_inner = any(isinstance(statement, ast.FunctionDef) for statement in syntax.body)
     return has_inner or isinstance(returned, ast.Lambda)
@@ -77,7 +108,7 @@ def _makes_function(syntax: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
 def _is_informative(value: Value) -> bool:
     if isinstance(value, Tensor):
         return (
-            value.symbolic or value.kind != "tensor" or bool(value.shape and value.shape[0] != -1)
+            value.symbolic or value.kind != "tensor" or any((n or 0) > 1 for n in value.shape or ())
         )
     if isinstance(value, Py):
         return value.op in ("counter", "stepped")

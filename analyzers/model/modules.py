@@ -54,6 +54,8 @@ class Module:
 
     def text_of(self, node: ast.AST) -> str:
         """The text of a function's body after its docstring, or else of the whole module."""
+        if isinstance(node, ast.Lambda):
+            return "\n".join(self.source.lines[node.lineno - 1 : node.end_lineno])
         if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             return self.source.text
         first = node.body[0]

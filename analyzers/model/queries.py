@@ -86,13 +86,8 @@ def _tests_own_state(region: Region) -> bool:
         return True
     if region.kind != "branch" or region.test is None:
         return False
-    tested = region.frame.value(getattr(region.test, "left", None))
-    if (
-        isinstance(getattr(region.test, "ops", [None])[0], (ast.Is, ast.IsNot))
-        and tested.op != "parameter"
-    ):
-        if isinstance(tested, Unknown):
-            return True  # Something was looked up, and may have been stored by an earlier trace.
+    if _finds_nothing(region):
+        return True  # It makes what is missing, which an earlier trace may have stored.
     written = _lasting_writes(region.frame)
     for part in ast.walk(region.test):
         if isinstance(part, ast.Name) and part.id in ("hasattr", "getattr", *written):
@@ -102,6 +97,15 @@ def _tests_own_state(region: Region) -> bool:
             if part.attr == "built" or ast.unparse(part) in written or set_by_method:
                 return True
     return False
+
+
+def _finds_nothing(region: Region) -> bool:
+    """Whether this is the arm in which something unknown is None."""
+    test = region.test
+    if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], (ast.Is, ast.IsNot)):
+        return False
+    is_none_here = region.taken == isinstance(test.ops[0], ast.Is)
+    return is_none_here and isinstance(region.frame.value(test.left), Unknown)
 
 
 def _is_rebound_attribute(frame: Frame, node: ast.Attribute) -> bool:

@@ -18,9 +18,9 @@ from .state import Frame, Run, Scope
 from .syntax import DEFINITIONS, is_docstring, names_in, statements_in, targets_of
 from .values import UNKNOWN, Class, External, Function, Package, Py, Unknown, Value
 from .words import (
+    BUILDS_TENSORS,
     CONTROL_FLOW,
     KERAS_METHODS,
-    MAKES_ARRAYS,
     MAKES_VARIABLES,
     STARTS_TRACING,
     TRACES,
@@ -149,12 +149,15 @@ class Relevance:
     def includes(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
         """Whether a function that nothing is known to trace may yet hold or cause a fault."""
         module = self.module
-        if isinstance(node, ast.Lambda) or self.includes_everything:
+        if self.includes_everything:
             return True
         text = module.text_of(node)
         if any(word in text for word in self.words):
             return True
-        if any(word in text for word in MAKES_ARRAYS) and not node.name.startswith("test"):
+        if isinstance(node, ast.Lambda):
+            return False
+        # A test runs what it builds, so a fault that raises at once would have been seen.
+        if not node.name.startswith("test") and any(word in text for word in BUILDS_TENSORS):
             return True
         if ("+=" in text or "-=" in text) and module.mentions(module.tree, MAKES_VARIABLES):
             return True

@@ -17,7 +17,7 @@ from .values import NONE, Array, Dict, Items, Object, Tensor, Unknown
 
 def execute(frame: Frame, block: Iterable[ast.AST]) -> bool:
     for statement in block:  # noqa: SIM110 - a generator here costs a tenth of all analysis
-        if not _RUNNERS[type(statement)](frame, statement):
+        if not _RUNNERS.get(type(statement), _first_use)(frame, statement):
             return False
     return True
 
@@ -158,40 +158,38 @@ def _match(frame: Frame, node: ast.Match) -> bool:
     return branches.run_alternatives(frame, [*((node, c.body) for c in node.cases), (node, [])])
 
 
-class _Runners(dict[type, Callable[[Frame, Any], bool]]):
-    """Filled on first use, because the modules that it names import this one."""
-
-    def __missing__(self, kind: type) -> Callable[[Frame, Any], bool]:
-        self.update(
-            {
-                ast.Assign: _assign,
-                ast.AnnAssign: _annotated_assign,
-                ast.AugAssign: _augmented_assign,
-                ast.Expr: _expression,
-                ast.Return: _return,
-                ast.Raise: _jump,
-                ast.Break: _jump,
-                ast.Continue: _jump,
-                ast.Assert: _assert,
-                ast.Delete: _delete,
-                ast.Global: _declare,
-                ast.Nonlocal: _declare,
-                ast.Import: _import,
-                ast.ImportFrom: _import,
-                ast.FunctionDef: _define_function,
-                ast.AsyncFunctionDef: _define_function,
-                ast.ClassDef: _define_class,
-                ast.With: _with,
-                ast.AsyncWith: _with,
-                ast.Try: _try,
-                ast.Match: _match,
-                ast.If: branches.run_if,
-                ast.For: loops.run_for,
-                ast.AsyncFor: loops.run_for,
-                ast.While: loops.run_while,
-            }
-        )
-        return self.setdefault(kind, lambda frame, node: True)
+_RUNNERS: dict[type, Callable[[Frame, Any], bool]] = {}
 
 
-_RUNNERS = _Runners()
+def _first_use(frame: Frame, node: ast.AST) -> bool:
+    """The table is filled late, because the modules that it names import this one."""
+    _RUNNERS.update(
+        {
+            ast.Assign: _assign,
+            ast.AnnAssign: _annotated_assign,
+            ast.AugAssign: _augmented_assign,
+            ast.Expr: _expression,
+            ast.Return: _return,
+            ast.Raise: _jump,
+            ast.Break: _jump,
+            ast.Continue: _jump,
+            ast.Assert: _assert,
+            ast.Delete: _delete,
+            ast.Global: _declare,
+            ast.Nonlocal: _declare,
+            ast.Import: _import,
+            ast.ImportFrom: _import,
+            ast.FunctionDef: _define_function,
+            ast.AsyncFunctionDef: _define_function,
+            ast.ClassDef: _define_class,
+            ast.With: _with,
+            ast.AsyncWith: _with,
+            ast.Try: _try,
+            ast.Match: _match,
+            ast.If: branches.run_if,
+            ast.For: loops.run_for,
+            ast.AsyncFor: loops.run_for,
+            ast.While: loops.run_while,
+        }
+    )
+    return _RUNNERS.setdefault(type(node), lambda frame, node: True)(frame, node)

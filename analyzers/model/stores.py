@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from ..library import keras
 from . import classes, expressions, loops, operators
 from .events import Unpack, Write
 from .merging import forget_length, join, join_all
@@ -75,6 +76,8 @@ def _store_name(frame: Frame, target: ast.Name, value: Value, statement: ast.AST
 def store_attribute(
     frame: Frame, target: ast.AST, owner: Value, name: str, value: Value, statement: ast.AST
 ) -> None:
+    if name == "run_eagerly" and constant(value) is True:
+        keras.run_eagerly(frame.run, owner)
     if isinstance(owner, Instance):
         classes.construct(frame.run, owner)
         if classes.has_setter(frame.run, owner.cls, name):

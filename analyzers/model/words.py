@@ -28,16 +28,17 @@ CONTROL_FLOW = (
 STARTS_TRACING = (
     *TRACES,
     *(".map(", ".filter(", "flat_map(", "interleave(", "take_while(", ".reduce(", "vectorized_map"),
-    *("Lambda(", "compile(", "Input(", "placeholder", "Graph(", "Session(", "disable_"),
+    *("Lambda(", "compile(", "run_eagerly", "placeholder", "Graph(", "Session(", "disable_"),
 )
-MAKES_ARRAYS = (
+BUILDS_TENSORS = (
+    "Input(",
     "constant([",
     "convert_to_tensor([",
     "random.normal(",
     "random.uniform(",
     "linspace(",
 )
-"""A tensor with several elements, which an eager `if` may then be given."""
+"""A tensor with several elements or a KerasTensor, which an `if` may then be given."""
 RUNS_CALLBACKS = (
     *TRACES,
     *("while_loop(", "map_fn(", ".cond(", ".map(", "custom_gradient", "py_func", "init_scope"),
@@ -46,5 +47,5 @@ RUNS_CALLBACKS = (
 MAKES_STATE = (
     *TRACES,
     *MAKES_VARIABLES,
-    *("Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
+    *("run_eagerly", "Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
 )

@@ -10,6 +10,7 @@ from ..model.values import (
     Partial,
     Tensor,
     Value,
+    Wrapped,
     is_variable,
     underlying_function,
 )
@@ -84,8 +85,8 @@ def _check(event: TracedCall) -> Fault | None:
 
 def _depends_on_pass(target: Value, loop: Region) -> bool:
     """Whether each pass has a function of its own, such as that of a new model."""
-    while isinstance(target, Partial):
-        if any(_belongs_to_pass(value, loop) for value in target.args):
+    while isinstance(target, (Partial, Wrapped)):
+        if any(_belongs_to_pass(value, loop) for value in getattr(target, "args", ())):
             return True
         target = target.target
     if not isinstance(target, Function):
