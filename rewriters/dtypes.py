@@ -55,7 +55,7 @@ _LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "range", "solve", "
 _LIKE_REST = frozenset({"where", "einsum", "fill"})
 _FIXED = {"shape": "int32", "TensorArray.size": "int32", "where-indices": "int64"}
 _FIXED |= {"argmax": "int64", "argmin": "int64", "one_hot": "float32", "categorical": "int64"}
-_DTYPE_POSITIONS = {"cast": 1, "constant": 1, "tf.placeholder": 0, "argmax": 2, "argmin": 2}
+_DTYPE_POSITIONS = {"cast": 1, "constant": 1, "placeholder": 0, "argmax": 2, "argmin": 2}
 _COMPUTING_LAYER = re.compile(r"keras\.layers\.(Dense|Conv\w+|\w+Cell|Embedding|\w+Normalization)")
 
 # Sources from best to worst. A Python number adapts to any tensor, so it tells least.

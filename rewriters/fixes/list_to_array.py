@@ -6,6 +6,7 @@ import ast
 
 from ...analyzers.findings import Change, Fix
 from ...analyzers.model.loops import runs_over_dataset
+from ...analyzers.model.modes import enclosing
 from ...analyzers.model.values import UNSURE
 from ...analyzers.rules.base import Fault
 from ...analyzers.source import span_of
@@ -59,6 +60,7 @@ class _Conversion:
             for addition in holder.additions:
                 self._write(holder, addition, size)
         self._create(size)
+        self._iterate_datasets()
         route.commit()
         changes: list[Change] = ["list-to-tensor"] if "escape" in kinds else []
         caution = "; ".join(dict.fromkeys(self.cautions + uses.cautions)) or None
@@ -111,7 +113,11 @@ class _Conversion:
         event = self.fault.event
         in_keras = any(region.reason.startswith("Keras") for region in event.regions())
         in_keras |= any(getattr(f.function, "name", "") == "call" for f in event.frame.stack())
-        if not event.mode.xla and not in_keras:
+        # The row of a table needs a static length, or a table of no rows cannot be stacked.
+        is_row = any(
+            region.staged and region.is_loop for region in enclosing(self.route.items.born)
+        )
+        if not event.mode.xla and not in_keras and not is_row:
             return None
         reason = None
         for site in self.route.sites():
@@ -122,8 +128,17 @@ class _Conversion:
                 reason = decline
         if event.mode.xla:
             raise Decline(f"XLA needs the array's size in advance, but {reason}")
-        self.cautions.append("compile with `jit_compile=False`, as XLA cannot grow the array")
+        if in_keras:
+            self.cautions.append("compile with `jit_compile=False`, as XLA cannot grow the array")
         return None
+
+    def _iterate_datasets(self) -> None:
+        """A loop over a Dataset itself gives the array no gradient and no element shape."""
+        for loop in self.route.loops:
+            source = getattr(loop.node, "iter", None)
+            is_iterator = getattr(loop.subject, "is_iterator", False)
+            if source and runs_over_dataset(loop.subject) and not is_iterator:
+                self.draft.replace(source, f"iter({self.fix.text(source)})")
 
     def _stored(self, holder: Holder | Route, item: ast.expr | str) -> str:
         """A TensorArray joins along axis 0 only, so the axis to join along is put there."""
@@ -192,19 +207,15 @@ class _Conversion:
 
     def _shape_options(self) -> list[str]:
         route, kinds, elements = self.route, set(self.uses.kinds), self.elements
-        over_dataset = any(runs_over_dataset(loop.subject) for loop in route.loops)
         if "concat" in kinds or (kinds <= {"size", "read"} and elements.may_differ_in_shape()):
-            varies = elements.values[1:] or over_dataset or elements.may_differ_in_shape()
+            varies = elements.values[1:] or elements.may_differ_in_shape()
             return ["infer_shape=False"] if varies or self.fault.presumed else []
-        # Elsewhere a write tells the array its shape, even if the loop makes no pass.
-        reads_first = "read" in kinds and route.is_read_in_loop()
-        if route.initial or kinds <= {"size"} or not (over_dataset or reads_first):
+        # A write tells the array its shape, even if the loop makes no pass.
+        if route.initial or "read" not in kinds or not route.is_read_in_loop():
             return []
         if elements.shape is not None and {None, UNSURE}.isdisjoint(elements.shape):
             return [f"element_shape={list(elements.shape)}"]
-        self.cautions.append(
-            "add an `element_shape`, without which an empty array cannot be stacked"
-        )
+        self.cautions.append("add an `element_shape`, or what the loop reads has no static shape")
         return []
 
 

@@ -38,12 +38,13 @@ def for_passes(fix: FixBuilder, loop: Region, before: ast.stmt) -> Passes:
             raise Decline(_UNCLEAR)
         if len(bounds) == 2 and integer(source.inputs[0]) != 0:
             start, limit = fix.operand(bounds[0], level=SUM + 1), fix.operand(bounds[1], level=SUM)
-            return Passes(f"{limit} - {start}", None)
+            return Passes(f"{fix.spell('tensorflow.maximum', before)}({limit} - {start}, 0)", None)
         name = getattr(node.target, "id", "_")
         return Passes(fix.text(bounds[-1]), None if name == "_" else name)
     if any(isinstance(part, ast.Call) for part in ast.walk(node.iter)):
         raise Decline(_UNCLEAR)
-    return Passes(f"{fix.spell('tensorflow.shape', before)}({fix.text(node.iter)})[0]", None)
+    # AutoGraph's `len` takes a tensor with an open first axis, and a Python list.
+    return Passes(f"len({fix.text(node.iter)})", None)
 
 
 def while_passes(loop: WhileCall, before: ast.stmt) -> Passes:

@@ -161,8 +161,17 @@ def test_results_on_tensorflow():
     over_dataset = """
         sums = []
         for batch in tf.data.Dataset.from_tensor_slices(x).batch(2):
-            sums.append(tf.reduce_sum(batch))
+            sums.append(tf.reduce_sum(batch) * n)
         return sum(sums)
+    """
+    table = """
+        rows = []
+        for point in x:
+            row = []
+            for offset in n:
+                row.append(point[1] + offset)
+            rows.append(tf.stack(row))
+        return tf.stack(rows)
     """
     in_dict = """
         log = {"rows": [], "sizes": []}
@@ -180,7 +189,8 @@ def test_results_on_tensorflow():
                 GROW.format("x[i]") + "return tf.stack(found)", options="(jit_compile=True)"
             ),
             "listed": traced("a = []\nfor v in x:\n    a.append(0.5 * v)\nreturn tf.stack(a)", "x"),
-            "dataset": traced(over_dataset, "x"),
+            "dataset": traced(over_dataset),
+            "table": traced(table),
             "in_dict": traced(in_dict),
             "layer": KERAS_LAYER,
             "script": TF1_SCRIPT,
@@ -193,8 +203,13 @@ def test_results_on_tensorflow():
             same(f(square, two), [[1, 1, 2], [3, 3, 4]])
         same(xla.f(square, two), square)
         same(listed.f([1, 2]), [0.5, 1])
-        same(dataset.f(square), 10)
-        same(dataset.f(square[:0]), 0)
+        weight = tf.Variable(2.0, dtype=tf.float64)
+        with tf.GradientTape() as tape:
+            total = dataset.f(square, weight)
+        same(total, 20), same(tape.gradient(total, weight), 10)
+        same(dataset.f(square[:0], weight), 0)
+        same(table.f(square, square[0])[1], [5, 6])
+        assert table.f(square[:0], square[0]).shape == (0, 2)
         same(in_dict.f(square, two)["rows"], [1, 2, 3, 4])
         compiled = tf.function(layer.Echo(), jit_compile=True)
         same(compiled(tf.constant([4.0])), [[4, 2, 1]])
