@@ -30,6 +30,13 @@ def _content(path: str, overlay: Mapping[str, bytes]) -> str:
         return str(error)
 
 
+def _stamps(paths: Iterable[str]) -> list[int]:
+    try:
+        return [os.stat(path).st_mtime_ns for path in paths]
+    except OSError:
+        return []
+
+
 @cache
 def _own_version() -> str:
     """Stands for ctlflow's code. A release number would miss installs from git."""
@@ -63,6 +70,7 @@ class Cache:
         )
         requirements = [(f, text) for f in _folders(project) for text in requirement_texts(f)]
         self.key = _digest(ascii((_own_version(), requirements)).encode())
+        self.stamps = _stamps(project.files)
         self.contents = {path: _content(path, overlay) for path in project.files}
 
     def load(self) -> dict[str, UnitResult]:
@@ -110,6 +118,8 @@ class Cache:
         return names
 
     def save(self, results: Mapping[str, UnitResult]) -> None:
+        if _stamps(self.contents) != self.stamps:
+            return  # A file was edited meanwhile, so a result may not belong to its hash.
         numbers = {path: number for number, path in enumerate(self.contents)}
         stored = {
             path: result._replace(files_read=[numbers[read] for read in result.files_read])

@@ -15,7 +15,10 @@ from .unit import Planner, analyse_file
 Task = tuple[int, str]
 """The number of a project, and one of its files."""
 
-FILES_PER_BATCH = 24
+FILES_PER_BATCH = 12
+LARGEST_BATCH = 500
+MAX_PROCESSES = 8
+"""Each parses the shared files again, so more would mostly cost memory."""
 RECURSION_LIMIT = 6000
 
 
@@ -65,6 +68,20 @@ def _analyse(tasks: Sequence[Task]) -> list[tuple[int, str, UnitResult]]:
     return _worker.analyse(tasks)
 
 
+def _usable_cores() -> int:
+    # In a container, `cpu_count` is the host's.
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _batches(tasks: Sequence[Task], processes: int) -> Iterator[Sequence[Task]]:
+    """Long runs first, as neighbours import the same files. Short ones last, to finish together."""
+    start = 0
+    while start < len(tasks):
+        size = min(max((len(tasks) - start) // (3 * processes), FILES_PER_BATCH), LARGEST_BATCH)
+        yield tasks[start : start + size]
+        start += size
+
+
 def analyse_files(
     projects: Sequence[Project],
     tasks: Sequence[Task],
@@ -72,8 +89,8 @@ def analyse_files(
     planner: Planner | None,
 ) -> Iterator[tuple[int, str, UnitResult]]:
     worker = _Worker(projects, overlay, planner)
-    batches = [tasks[n : n + FILES_PER_BATCH] for n in range(0, len(tasks), FILES_PER_BATCH)]
-    processes = min(os.cpu_count() or 1, len(batches) // 2)
+    processes = min(_usable_cores(), len(tasks) // (2 * FILES_PER_BATCH), MAX_PROCESSES)
+    batches = _batches(tasks, max(processes, 1))
     if processes < 2:
         for batch in batches:
             yield from worker.analyse(batch)

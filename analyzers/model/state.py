@@ -6,6 +6,7 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .events import Event, TracedRead
@@ -95,7 +96,8 @@ class Frame:
             self.region, self.mode = before
 
 
-class Change(NamedTuple):
+@dataclass(slots=True)
+class Change:
     slots: Slots
     key: Any
     before: Value | None
@@ -151,9 +153,11 @@ class Run:
         journal = self.journal
         while len(journal) > mark:
             slots, key, before = journal.pop()
-            later = changes.get((id(slots), key))
-            after = later.after if later else slots.get(key, UNKNOWN)
-            changes[id(slots), key] = Change(slots, key, before, after)
+            place = id(slots), key
+            if place in changes:
+                changes[place].before = before
+            else:
+                changes[place] = Change(slots, key, before, slots.get(key, UNKNOWN))
             if before is None:
                 slots.pop(key, None)
             else:
