@@ -228,12 +228,14 @@ def run_function(function: Function, call: Call) -> Frame:
     if function.converted is not False and frame.mode.traced:
         frame.mode = frame.mode._replace(autograph=function.converted)
     frame.first_mode = frame.mode
+    mark = len(frame.run.journal)
     _bind(frame, function, call)
     if isinstance(syntax, ast.Lambda):
         value = expressions.evaluate(frame, syntax.body)
         frame.returns.append(Return(value, syntax.body, frame.region))
     elif statements.execute(frame, syntax.body):
         frame.returns.append(Return(NONE, syntax, frame.region))
+    frame.run.keep(scope.slots, mark)
     frame.result = branches.merge_returns(frame)
     if frame.suspends:
         frame.result = Object("generator", call, caller.region)

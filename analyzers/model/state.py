@@ -147,6 +147,11 @@ class Run:
         self.journal.append((slots, key, slots.get(key)))
         slots[key] = value
 
+    def keep(self, slots: Slots, mark: int) -> None:
+        """A finished call's locals are no concern of the branches around it."""
+        if len(self.journal) > mark:
+            self.journal[mark:] = [entry for entry in self.journal[mark:] if entry[0] is not slots]
+
     def undo(self, mark: int) -> dict[tuple[int, Any], Change]:
         """Take back the stores after the journal's first `mark`, and return their net effect."""
         changes: dict[tuple[int, Any], Change] = {}

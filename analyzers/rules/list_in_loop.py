@@ -88,6 +88,25 @@ def _grown_in_place(write: Write) -> Fault | None:
     )
 
 
+@RULE.on(Write)
+def _item_rebuilt_longer(write: Write) -> Fault | None:
+    """`log["loss"] = log["loss"] + [x]`."""
+    items = write.previous
+    if write.kind != "item" or not isinstance(items, Items) or escapes_trace(write):
+        return None
+    loops = [region for region in write.crossed if region.kind == "loop" and region.staged]
+    if not loops or not is_longer_copy(write.value, items):
+        return None
+    return RULE.fault(
+        write,
+        f"The Python list `{brief(write.target)}` gets longer on each pass, "
+        "which a graph loop forbids.",
+        relies_on=loops[-1:],
+        cause=items,
+        details=Growth(items, loops[-1]),
+    )
+
+
 def _also_shrinks(write: Write) -> bool:
     """A window that gains one element and loses one keeps its length."""
     name = ast.dump(write.target).replace("Store()", "Load()")
