@@ -33,6 +33,7 @@ class Mix(tf.keras.layers.Layer):
     def call(self, x):
         return self.first(x) * {2}
 """
+GROWING = "def f(x):\n    ys = []\n    for v in x:\n        ys.append(v)\n    return tf.stack(ys)"
 VARIANCE = "def f(x):\n    mean = sum(x) / len(x)\n    return sum((x - mean) ** 2) / len(x)"
 
 DIFFERENT = {
@@ -65,6 +66,11 @@ DIFFERENT = {
         "f",
         "def f(x):\n    return x if x > 0 else 0 * tf.ones_like(x)",
         "@tf.function\ndef f(x):\n    return tf.nn.relu(x)",
+    ),
+    "list in a staged loop": (
+        "f",
+        GROWING,
+        "@tf.function\n" + GROWING,
     ),
     "cancellation": (
         "f",
@@ -174,16 +180,12 @@ def test_subtle_differences_are_found_and_shrunk(tmp_path):
     assert found["TF1 loop without back_prop"].checks[0].mode == "TF1 session"
 
 
-def test_harmless_differences_are_let_pass(tmp_path):
-    found = verify_pairs(tmp_path, EQUIVALENT)
-    assert not unexpected(found, "equivalent")
+def test_harmless_differences_pass_but_agreement_needs_evidence(tmp_path):
+    found = verify_pairs(tmp_path, EQUIVALENT | INCONCLUSIVE)
+    assert not unexpected({name: found[name] for name in EQUIVALENT}, "equivalent")
+    assert not unexpected({name: found[name] for name in INCONCLUSIVE}, "inconclusive")
     assert "loops made 0, 1, many passes" in found["list against tensor"].reason
     assert "elementwise-if" in found["if on a vector"].reference
-
-
-def test_agreement_without_evidence_is_inconclusive(tmp_path):
-    found = verify_pairs(tmp_path, INCONCLUSIVE)
-    assert not unexpected(found, "inconclusive")
     assert "line 4 of the original before.py never ran" in found["unreached"].reason
     assert "Grappler" in found["optimiser"].reason
     assert "No module named 'absent'" in found["never runs"].reason

@@ -220,22 +220,12 @@ SETTINGS = {
 }
 
 
-def misjudged(folder, repairs):
+def test_right_repairs_are_confirmed_and_wrong_ones_are_not(tmp_path):
+    repairs = {name: repair._replace(readings=(name,)) for name, repair in READINGS.items()}
+    repairs |= {name: repair._replace(changes=(name,)) for name, repair in CHANGES.items()}
     wanted = {"right": "equivalent", "wrong": "different"}
-    found = verify_repairs(folder, repairs).items()
-    return {key: f"{v.verdict}: {v.reason}" for key, v in found if v.verdict != wanted[key[1]]}
-
-
-def test_readings(tmp_path):
-    assert not misjudged(tmp_path, {n: r._replace(readings=(n,)) for n, r in READINGS.items()})
-
-
-def test_declared_changes(tmp_path):
-    assert not misjudged(tmp_path, {n: r._replace(changes=(n,)) for n, r in CHANGES.items()})
-
-
-def test_a_fix_runs_as_its_callers_would_run_it(tmp_path):
-    assert not misjudged(tmp_path, SETTINGS)
+    found = verify_repairs(tmp_path, repairs | SETTINGS).items()
+    assert not {key: (v.verdict, v.reason) for key, v in found if v.verdict != wanted[key[1]]}
 
 
 def test_nothing_undeclared_is_confirmed(tmp_path):

@@ -53,6 +53,8 @@ class Search:
             observation = self._run(case)
             failure = observation.failure
             progress = len(observation.coverage.hits)
+            for extra, changed, new_costs in self._moves(values, costs, failure):
+                self._push(cost + extra, progress, changed, new_costs)
             if failure is None:
                 yield case
             else:
@@ -61,8 +63,6 @@ class Search:
                     self._furthest, self.failure = progress, failure
                 if failure.kind in ("missing", "died") or failure.message.startswith("NameError"):
                     self.runs += most_runs // 8
-            for extra, changed, new_costs in self._moves(values, costs, failure):
-                self._push(cost + extra, progress, changed, new_costs)
 
     def _push(self, cost: float, progress: int, values: Values, costs: tuple[float, ...]) -> None:
         order = next(self._order)

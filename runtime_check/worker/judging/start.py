@@ -28,7 +28,7 @@ from ..trials import (
     Trial,
     name_of,
 )
-from ..values import Made, arrays, decode, is_float, leaves, mapped, trace_key
+from ..values import Made, arrays, decode, is_float, leaves, mapped, tensors, trace_key
 from .bench import Bench, Mismatch
 from .remote import UndecidedError
 
@@ -190,6 +190,8 @@ class Starter:
             tried.add(trace_key(case))
             other = self._judge(case)
             if other is None:
+                note = f"they were tried on {_described(case)}, not on {_described(first)}, where they part"
+                self._bench.comparer.notes[note] = None
                 return Start(slots, search, case, is_fallback=True)
             if mismatch.raises and not other.raises:
                 mismatch = other
@@ -210,10 +212,10 @@ def higher_rank(slots: Slots, case: Case) -> Case | None:
 
 def _with_scalars(slots: Slots, case: Case) -> list[Case | None]:
     """The case with the first guessed tensor of higher rank, or with later ones as scalars."""
-    tensors = list(slots.guessed(case).items())
-    scalars = {p: resized(a, (), name_of(p)) for p, a in tensors[1:] if a.ndim}
+    guessed = list(slots.guessed(case).items())
+    scalars = {p: resized(a, (), name_of(p)) for p, a in guessed[1:] if a.ndim}
     changes = [{path: value} for path, value in scalars.items()] + [scalars]
-    changes += [{p: resized(a, (*a.shape, *a.shape[-1:]), name_of(p))} for p, a in tensors[:1]]
+    changes += [{p: resized(a, (*a.shape, *a.shape[-1:]), name_of(p))} for p, a in guessed[:1]]
     return [assigned(case, change) for change in changes]
 
 
@@ -224,13 +226,28 @@ def _python_counts(slots: Slots, case: Case) -> list[Case]:
     return [assigned(case, whole), assigned(case, scalars)]
 
 
+def _described(case: Case) -> str:
+    """The kinds of a call's arguments, such as `(float32[4], int)`."""
+    kinds = [
+        f"{value.dtype}{list(value.shape)}"
+        if isinstance(value, np.ndarray)
+        else type(value).__name__
+        for value in case[ARGUMENTS].values()
+    ]
+    return f"({', '.join(kinds)})"
+
+
 def _is_poorer(case: Case, first: Case) -> bool:
     """Whether `case` has lost what made `first` a real test: floats, or many numbers."""
 
     def richness(tree: Case) -> tuple[bool, bool]:
-        tensors = arrays(tree).values()
-        return any(map(is_float, tensors)), any(array.ndim for array in tensors)
+        own = arrays(tree).values()
+        return any(map(is_float, own)), any(array.ndim for array in own)
 
+    # A list of tensors unrolls a loop that one tensor would stage, and so hides its faults.
+    kept = tensors(case)
+    if any(array.ndim and path not in kept for path, array in tensors(first).items()):
+        return True
     return any(had and not has for had, has in zip(richness(first), richness(case), strict=True))
 
 

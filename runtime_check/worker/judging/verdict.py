@@ -52,6 +52,10 @@ class Judge:
             self._checks.append(self._passed(bench.candidate, len(self._ledger.agreed)))
             self._repeat_elsewhere()
         except MismatchError as error:
+            if self._has_hidden_state(error.mismatch.trial):
+                raise UndecidedError(
+                    "the original keeps state that the checker cannot reset between trials"
+                ) from None
             if self._never_traced(error.mismatch):
                 raise UndecidedError(
                     "neither version works when it is traced as Keras or its caller traces it"
@@ -105,6 +109,16 @@ class Judge:
             return True
         finally:
             side.stop()
+
+    def _has_hidden_state(self, trial: Trial) -> bool:
+        """Whether a fresh copy of the original disagrees with the one that ran earlier trials."""
+        bench = self._bench
+        if self._plan.purpose == "fix" or not self._ledger.agreed:
+            return False
+        fresh = bench.start(bench.reference.role)
+        expected = bench.expect(trial)
+        expected.weights = {name: (value, True) for name, (value, _) in expected.weights.items()}
+        return bench.rule(trial, expected, fresh, quick=True).mismatch is not None
 
     def _never_traced(self, mismatch: Mismatch) -> bool:
         """Whether the mismatch comes from tracing that the original would not have survived."""
