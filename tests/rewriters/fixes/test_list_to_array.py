@@ -177,7 +177,7 @@ def test_results_on_tensorflow():
         log = {"rows": [], "sizes": []}
         for i in tf.range(n):
             log["rows"].extend(tf.unstack(x[i]))
-            log["sizes"].append(tf.size(x[i]))
+            log["sizes"] = log["sizes"] + [tf.size(x[i])]
         return {name: tf.stack(values) for name, values in log.items()}
     """
     assert_all_work(
