@@ -216,7 +216,7 @@ def _layer(call: Call) -> Value:
     if call.receiver is not None or not last[0].isupper():
         return python.unknown(call)
     callbacks = [call.kwargs.get("activation")]
-    if last == "Lambda":
+    if last in ("Lambda", "Activation"):
         callbacks.append(call.arg(0, "function"))
     for callback in filter(None, callbacks):
         _trace_callback(call, callback, 1, differentiated=True)

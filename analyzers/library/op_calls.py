@@ -127,6 +127,26 @@ def _linspace(call: Call) -> Value:
     return result(call, None, (integer(call.arg(2, "num")) or UNSURE,) if is_plain else None)
 
 
+@_special("pad")
+def _pad(call: Call) -> Value:
+    value, paddings = first(call), call.arg(1, "paddings", "pad_width")
+    shape = shape_of(value)
+    widths = (
+        [[integer(n) for n in pair.parts()] for pair in paddings.parts()]
+        if isinstance(paddings, Items) and paddings.items
+        else []
+    )
+    if not shape or len(widths) != len(shape):
+        return result(call, dtype_of(value), shape and (UNSURE,) * len(shape))
+    return result(call, dtype_of(value), tuple(map(_padded, shape, widths)))
+
+
+def _padded(size: int | None, widths: list[int | None]) -> int | None:
+    if len(widths) != 2 or None in widths or size == UNSURE:
+        return UNSURE
+    return size if size is None else size + sum(filter(None, widths))
+
+
 @_special("fill")
 def _fill(call: Call) -> Value:
     return result(call, dtype_of(call.arg(1, "value")), shapes.shape_named_by(call.arg(0, "dims")))

@@ -56,7 +56,7 @@ OPS: dict[str, Op] = {
     **_all("timestamp", Op("scalar", "float64")),
     **_all("global_norm", Op("scalar", None)),
     **_all(
-        "tile pad slice strided_slice gather_nd tensordot repeat broadcast_to diag_part trace "
+        "tile slice strided_slice gather_nd tensordot repeat broadcast_to diag_part trace "
         "bias_add add_n",
         Op("unknown", "first"),
     ),

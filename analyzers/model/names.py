@@ -27,9 +27,10 @@ def load(frame: Frame, node: ast.Name) -> Value:
             value = scope.slots.get(name)
         if value is None:
             value = _bind_global(frame.run, scope, name) or builtin(name) or _unbound(frame, name)
-        if isinstance(value, (Py, Tensor)) and frame.function is not None:
+        if isinstance(value, (Py, Tensor, Unknown)) and frame.function and value is not UNKNOWN:
             note_read(frame, node, scope, name, value)
-            if scope.parent is None and name in scope.module.rebound_globals:
+            is_shared = scope.parent is None and name in scope.module.rebound_globals
+            if is_shared and not getattr(value, "symbolic", False):
                 return blur(value)
     if type(value) is Missing:
         frame.run.emit(Read(frame, node, value))

@@ -81,6 +81,8 @@ def binary(frame: Frame, node: ast.AST, kind: ast.operator, left: Value, right: 
             result.element = join_all([*left.parts(), *right.parts()])
     elif op == "multiply" and isinstance(left, Items) and isinstance(right, Py):
         result = Items(left.kind, None, frame.region, join_all(left.parts()))
+        if left.items is not None and 0 < (integer(right) or 0) * len(left.items) <= 8:
+            result.items = left.items * right.const
     else:
         result = Unknown()
     return result.made_by(op, (left, right), frame, node)

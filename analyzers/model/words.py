@@ -28,7 +28,16 @@ CONTROL_FLOW = (
 STARTS_TRACING = (
     *TRACES,
     *(".map(", ".filter(", "flat_map(", "interleave(", "take_while(", ".reduce(", "vectorized_map"),
-    *("Lambda(", "compile(", "run_eagerly", "placeholder", "Graph(", "Session(", "disable_"),
+    *(
+        "Lambda(",
+        "compile(",
+        "run_eagerly",
+        "Sequential(",
+        "placeholder",
+        "Graph(",
+        "Session(",
+        "disable_",
+    ),
 )
 BUILDS_TENSORS = (
     "Input(",

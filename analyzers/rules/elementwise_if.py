@@ -51,7 +51,8 @@ def _check(truth: Truth) -> Fault | None:
     if symbolic and not truth.convertible:
         return None
     # Eagerly, a size that we do not know may well be 1.
-    if not symbolic and not any((size or 0) > 1 for size in tensor.shape or ()):
+    is_long = any((size or 0) > 1 for size in tensor.shape or ())
+    if not symbolic and not is_long and all(v.op != "linspace" for v in tensor.history()):
         return None
     construct = construct_of(truth)
     message = f"`{brief(truth.node)}` has several elements, but Python needs one truth value here."

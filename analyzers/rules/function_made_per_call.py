@@ -86,7 +86,8 @@ def _check(event: TracedCall) -> Fault | None:
 def _depends_on_pass(target: Value, loop: Region) -> bool:
     """Whether each pass has a function of its own, such as that of a new model."""
     while isinstance(target, (Partial, Wrapped)):
-        if any(_belongs_to_pass(value, loop) for value in getattr(target, "args", ())):
+        bound = [*target.args, *target.kwargs.values()] if isinstance(target, Partial) else []
+        if any(_belongs_to_pass(value, loop) for value in bound):
             return True
         target = target.target
     if not isinstance(target, Function):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..model.events import Loop, LoopCall, Write
 from ..model.modes import Region
-from ..model.queries import escapes_trace
+from ..model.queries import escapes_trace, staged_branch
 from ..model.syntax import brief
 from ..model.values import Items, Value
 from .base import Fault, Rule
@@ -72,7 +72,7 @@ def _grown_in_place(write: Write) -> Fault | None:
     carried = any(items in loop.carried for loop in loops)
     if not loops or not (carried or write.mode.traced) or (escapes_trace(write) and not carried):
         return None
-    if _also_shrinks(write):
+    if _also_shrinks(write) and staged_branch(write) is None:
         return None
     if carried:
         effect = "is a loop variable, and those must keep their length from pass to pass"

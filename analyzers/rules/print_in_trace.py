@@ -70,7 +70,7 @@ def _shown(call: Call) -> Fault | None:
         )
     # Logging a tensor is a common way to record its name, shape and dtype.
     is_log = not call.name.endswith("print")
-    if is_log and not any(tensor.shape == () for tensor in shown):
+    if is_log and not branch and not any(tensor.shape == () for tensor in shown):
         return None
     return RULE.fault(
         call,

@@ -100,6 +100,8 @@ def _check(truth: Truth) -> Fault | None:
         return None
     if is_variable(tensor) and truth.mode.v1_behavior:
         return None
+    if tensor.premises and isinstance(truth.construct, ast.Assert):
+        return None  # Asserting on a parameter says that it is a Python value.
     construct = construct_of(truth)
     name = f"`{brief(truth.node)}`"
     advice = None

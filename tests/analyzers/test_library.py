@@ -44,7 +44,6 @@ ARGUMENTS = {
     "timestamp": "",
     "global_norm add_n": "[x, x]",
     "tile": "x, [1, 2]",
-    "pad": "v, [[1, 1]]",
     "slice strided_slice": "v, [0], [1]",
     "gather_nd": "x, [[0]]",
     "tensordot": "x, v, 1",
@@ -72,7 +71,7 @@ OTHER_EXPRESSIONS = """
     tf.constant([[1, 2.0]]); tf.zeros([2], tf.int64); tf.zeros_like(x, tf.int32); tf.Variable([1])
     tf.image.resize(x[..., None], (2, 2)); tf.map_fn(lambda row: row[0], x); tf.unstack(x)[0]
     keras.ops.sum(x, axis=0); keras.ops.max(x); keras.ops.power(x, v); keras.ops.concatenate([x, x])
-    tf.TensorArray(tf.int32, 2).unstack(i).stack(); keras.layers.Dense(4)(x)
+    tf.pad(x, [[1, 0], [0, 2]]); tf.TensorArray(tf.int32, 2).unstack(i).stack(); keras.layers.Dense(4)(x)
 """
 
 
