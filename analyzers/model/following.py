@@ -107,9 +107,8 @@ def _makes_function(syntax: _Def) -> bool:
 
 def _is_informative(value: Value) -> bool:
     if isinstance(value, Tensor):
-        return (
-            value.symbolic or value.kind != "tensor" or any((n or 0) > 1 for n in value.shape or ())
-        )
+        is_long = value.op == "linspace" or any((size or 0) > 1 for size in value.shape or ())
+        return value.symbolic or value.kind != "tensor" or is_long
     if isinstance(value, Py):
         return value.op in ("counter", "stepped")
     if isinstance(value, Items):

@@ -101,8 +101,9 @@ def _is_guarded(hazard: Hazard) -> bool:
     operand = origin(hazard.operand)
     if operand.op in ("where", "clip_by_value"):
         return True
-    if hazard.result.op == "divide" and origin(hazard.result.inputs[0]).op == "where":
-        return True
+    numerator = origin(hazard.result.inputs[0])
+    if numerator.op == "where" and operand in map(origin, numerator.inputs[0].history()):
+        return True  # The numerator is masked by a test of the divisor, which is done on purpose.
     if hazard.danger in ("large", "outside-unit"):
         return operand.op == "minimum"
     # Any Python number that is added, or taken as the floor, may be an epsilon.

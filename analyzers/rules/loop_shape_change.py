@@ -151,6 +151,10 @@ def _is_fixed(allowed: Shape | None, axis: int, initial: Value, loop: Loop | Loo
 
 def resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int | None:
     step = last_reshaping(final)
+    if step.op == "cond":
+        arms = (arm for arm in step.inputs if isinstance(arm, Tensor) and arm is not inside)
+        axes = (resized_axis(inside, arm, allowed) for arm in arms)
+        return next((axis for axis in axes if axis is not None), None)
     if step.op == "boolean_mask" and last_reshaping(step.inputs[0]) is inside:
         return 0 if step.call is None or step.call.arg(2, "axis") is None else None
     if step.op == "concat" and step.call is not None:
