@@ -186,9 +186,17 @@ class _Update:
         size = f"{self._spell('shape')}({self.name})[{axis}]"
         if (number := literal_number(part)) is not None and number < 0:
             return f"{size} - {-number}"
-        if never_negative(self.frame.value(part)):
+        if never_negative(self._counted_from(self.frame.value(part))):
             return self.fix.text(part)
         return f"{self._spell('range')}({size})[{self.fix.text(part)}]"
+
+    def _counted_from(self, index: Value) -> Value:
+        """The first value of a `tf.while_loop` counter, which an eager run does not keep."""
+        region = self.frame.entered
+        if region is None or region.call is None or index not in region.carried:
+            return index
+        starts = getattr(region.call.arg(2, "loop_vars"), "items", None)
+        return starts[list(region.carried).index(index)] if starts else index
 
     def _fitted(self, shape: str, rank: int | None) -> str:
         """The new value with the tensor's dtype and, as NumPy would broadcast it, with `shape`."""
@@ -203,7 +211,7 @@ class _Update:
         if rank == 0 or (is_same and rank is not None and None not in (part or ())):
             return text
         is_row = any(part.op in ("index", "element") for part in value.history())
-        is_tensor = is_always_tensor(value, given_values(self.frame))
+        is_tensor = value.op == "carried" or is_always_tensor(value, given_values(self.frame))
         if not is_tensor and not (is_row and isinstance(value, Tensor)):
             text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
         return f"{self._spell('broadcast_to')}({text}, {shape})"
