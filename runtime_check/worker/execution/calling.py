@@ -131,6 +131,9 @@ class Caller(Runner):
         weights = {names.get(p, p): v for p, v in held.state.variables.items() if is_weight(v)}
         for index, call in enumerate(trial.calls):
             self.start_call(trial.seed, index, trial.flat_draws)
+            # A Keras RNN cell keeps its masks until the layer around it starts a new sequence.
+            for reset in "reset_dropout_mask", "reset_recurrent_dropout_mask":
+                getattr(held.instance, reset, lambda: None)()
             no_gradient = no_gradient or "-" * (index >= CALLS_WITH_GRADIENT)
             result, gradients, changed = self._call(held, call, trial.seed, weights, no_gradient)
             outcome = Outcome(

@@ -190,7 +190,7 @@ class Starter:
             tried.add(trace_key(case))
             other = self._judge(case)
             if other is None:
-                note = f"they were tried on {_described(case)}, not on {_described(first)}, where they part"
+                note = f"that is for {_described(case)}; they differ for {_described(first)}"
                 self._bench.comparer.notes[note] = None
                 return Start(slots, search, case, is_fallback=True)
             if mismatch.raises and not other.raises:
