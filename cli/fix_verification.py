@@ -84,6 +84,7 @@ def _rewrites(
                 finding.callers,
                 tuple(dict.fromkeys(reading for fix in fixes for reading in fix.readings)),
                 tuple(dict.fromkeys(change for fix in fixes for change in fix.changes)),
+                finding.trace,
             )
     return rewrites
 
@@ -96,8 +97,7 @@ def _verdict_on(
         return verdicts[finding.callers[-1]]
 
     def kinship(where: Definition) -> tuple[int, bool]:
-        return len(
-            {*rewrites[where].callers} & {*finding.callers}
-        ), where.path == finding.place.path
+        shared_callers = {*rewrites[where].callers} & {*finding.callers}
+        return len(shared_callers), where.path == finding.place.path
 
     return verdicts[max(rewrites, key=kinship)]
