@@ -56,6 +56,14 @@ def _import_tensorflow(request: Request) -> None:
         )
     if request.start_method == "fork":
         gc.disable()
+        try:
+            importlib.import_module("tensorflow")
+        except Exception as error:
+            cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+            raise VerifyError(
+                f"TensorFlow cannot be imported by {sys.executable} ({cause}); repair that "
+                "installation, or name another interpreter with --python"
+            ) from error
         importlib.import_module(".execution.side", __package__)
         importlib.import_module(".judging.check", __package__)
         texts = (t for job in request.jobs for p in job.plans for t in p.before.texts.values())
