@@ -100,12 +100,12 @@ def _tests_own_state(region: Region) -> bool:
 
 
 def _finds_nothing(region: Region) -> bool:
-    """Whether this is the arm in which something unknown is None."""
+    """Whether this is the arm in which something is None that need not be."""
     test = region.test
     if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], (ast.Is, ast.IsNot)):
         return False
     is_none_here = region.taken == isinstance(test.ops[0], ast.Is)
-    return is_none_here and isinstance(region.frame.value(test.left), Unknown)
+    return is_none_here and constant(region.subject) is None
 
 
 def _is_rebound_attribute(frame: Frame, node: ast.Attribute) -> bool:

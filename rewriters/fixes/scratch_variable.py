@@ -74,7 +74,9 @@ def _is_scratch(draft: Draft, call: Call, mentions: list[ast.Name]) -> bool:
         is_fixed = constant(call.arg(1, "trainable")) is False
         is_layer = getattr(call.frame.syntax, "name", "") in ("call", "__call__")
         is_blank = not is_from_input and any(v.op in ("zeros", "ones") for v in history)
-        return not is_random and (is_fixed or not (is_layer or is_blank))
+        # An unknown call may be an initialiser, and a caller that gets the Variable may train it.
+        may_be_weight = any(v.op == "call" for v in history) or _is_returned(draft, mentions)
+        return not is_random and (is_fixed or not (is_layer or is_blank or may_be_weight))
     around = set(draft.syntax.ancestors(call.node))
     for update in updates:
         outers = (outer for outer in draft.syntax.ancestors(update) if outer not in around)
@@ -82,6 +84,12 @@ def _is_scratch(draft: Draft, call: Call, mentions: list[ast.Name]) -> bool:
         if any(isinstance(outer, Loop) for outer in outers) or isinstance(owner, ast.Subscript):
             return True
     return is_from_input or any(getattr(u.func, "attr", "") in _SCATTERS for u in updates)
+
+
+def _is_returned(draft: Draft, mentions: list[ast.Name]) -> bool:
+    holders = (draft.syntax.parent(mention) for mention in mentions)
+    outers = (draft.syntax.parent(h) if isinstance(h, ast.Tuple) else h for h in holders)
+    return any(isinstance(outer, ast.Return) for outer in outers)
 
 
 def _taker(draft: Draft, mention: ast.Name) -> str:

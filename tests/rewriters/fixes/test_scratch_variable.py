@@ -46,3 +46,18 @@ def test_scratch_values_start_afresh_on_each_call():
             assert count == 2
     """
     works(source, check)
+
+
+def test_what_may_be_a_weight_never_becomes_a_tensor():
+    source = """
+        import tensorflow as tf
+
+        @tf.function
+        def score(x, size):
+            initializer = tf.keras.initializers.GlorotUniform()
+            weights = tf.Variable(initializer([size, size]))
+            return x @ weights, weights
+    """
+    files, findings = run_fix(source)
+    assert [finding["fixed"] for finding in findings] == [False]
+    assert "tf.Variable(" in files["program.py"]
