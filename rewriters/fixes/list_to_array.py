@@ -11,7 +11,7 @@ from ...analyzers.model.values import UNSURE
 from ...analyzers.rules.base import Fault
 from ...analyzers.source import span_of
 from ..dtypes import dtype_before
-from ..loops.array_size import FixedSize, fixed_size
+from ..loops.array_size import FixedSize, fixed_size, may_run_under_keras
 from ..loops.axes import first_axis_swapped
 from ..loops.carried import same_dtype_pairs
 from ..loops.holders import Addition, Holder
@@ -111,8 +111,7 @@ class _Conversion:
     def _size(self) -> FixedSize | None:
         """Under XLA a growing array silently stays empty. On a GPU, Keras turns XLA on itself."""
         event = self.fault.event
-        in_keras = any(region.reason.startswith("Keras") for region in event.regions())
-        in_keras |= any(getattr(f.function, "name", "") == "call" for f in event.frame.stack())
+        in_keras = may_run_under_keras(event)
         # The row of a table needs a static length, or a table of no rows cannot be stacked.
         is_row = any(
             region.staged and region.is_loop for region in enclosing(self.route.items.born)

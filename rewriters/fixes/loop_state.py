@@ -1,4 +1,4 @@
-"""A loop variable that changes dtype or shape -> a fitting first value, or a shape invariant.
+"""A loop variable that changes dtype or shape -> a fitting start, an array or an invariant.
 
 A loop has one finding however many of its variables change, so the fix repairs them all.
 """
@@ -11,6 +11,7 @@ from ...analyzers.model.merging import dtype_conflict
 from ...analyzers.model.values import Tensor
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
+from ..loops.appended import collect_in_array
 from ..loops.invariants import changing_axes, declare_invariants
 from ..loops.starts import restart, start_of
 from ..planning import Decline, fixer
@@ -26,16 +27,21 @@ def allow_for_the_change(fault: Fault) -> Fix:
         raise Decline("the tensor is nested inside a loop variable")
     for carried in restarted:
         cautions += restart(fix, fault.frame, start_of(fix, loop, carried), carried.final)
+    collected = [n for n in axes if not restarted and collect_in_array(fix, loop, loop.carried[n])]
+    axes = {position: axis for position, axis in axes.items() if position not in collected}
     if axes and loop.mode.xla:
         raise Decline("XLA cannot compile a tensor that changes shape, even with an invariant")
     if axes and restarted and isinstance(loop, LoopCall):
         cautions.append("check the shape invariants of the variables that start anew")
     if axes:
         declare_invariants(fix, loop, axes)
+        message = "Leave the changing axis open in a shape invariant"
+    elif collected:
+        message = "Collect the pieces in a `tf.TensorArray`, and join them after the loop"
+    else:
+        message = "Start from a value like those that the body gives"
     return fix.finish(
-        "Leave the changing axis open in a shape invariant"
-        if axes
-        else "Start from a value like those that the body gives",
+        message,
         caution="; ".join(dict.fromkeys(cautions)) or None,
         changes=["common-dtype"] if restarted else [],
     )

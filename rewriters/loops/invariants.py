@@ -117,14 +117,14 @@ def _invariant(
         return f"{each}(lambda tensor: tensor.shape, {name})"
     if name is None or not isinstance(carried.inside, Tensor):
         raise Decline("the shape of one of the loop's variables cannot be named")
-    return f"{name}.shape" if axis is None else _opened(name, axis, tensor_shape)
+    return f"{name}.shape" if axis is None else opened_shape(name, axis, tensor_shape)
 
 
 def _is_tensor(value: Value) -> bool:
     return isinstance(value, Tensor)
 
 
-def _opened(name: str, axis: int, tensor_shape: str) -> str:
+def opened_shape(name: str, axis: int, tensor_shape: str) -> str:
     before = f"{name}.shape[:{axis}] + [None]" if axis else f"{tensor_shape}([None])"
     return before if axis == -1 else f"{before} + {name}.shape[{axis + 1}:]"
 
@@ -136,6 +136,6 @@ def _open_written(fix: FixBuilder, invariant: ast.expr, axis: int) -> None:
                 fix.replace(sizes[axis], "None")
         case ast.Attribute(owner, "shape") | ast.Call(ast.Attribute(owner, "get_shape")):
             name, tensor_shape = fix.operand(owner), fix.spell("tensorflow.TensorShape", invariant)
-            fix.replace(invariant, _opened(name, axis, tensor_shape))
+            fix.replace(invariant, opened_shape(name, axis, tensor_shape))
         case _:
             raise Decline("its shape invariant is not written out")
