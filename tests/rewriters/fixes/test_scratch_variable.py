@@ -1,5 +1,6 @@
 import pytest
 from support.effects import caution, declined, traced, works
+from support.fixes import run_fix
 
 
 @pytest.mark.parametrize(
