@@ -54,6 +54,8 @@ class _Conversion:
         if uses.concat_axis and not kinds <= {"concat", "size"}:
             raise Decline("the list is concatenated along a later axis, and also used otherwise")
         self.cautions += self.elements.check(kinds)
+        if any(getattr(loop.subject, "nest", False) and loop.premises for loop in route.loops):
+            self.cautions.append("a caller that passes an empty Python list now gets an error")
         self._check_returns()
         size = self._size()
         for holder in route.holders:

@@ -29,8 +29,14 @@ def caution_of(source):
     return findings[0]["fix"]["caution"]
 
 
-def assert_all_work(programs, check):
-    """Fix `{module name: source}` by default, and run `check`, which sees them all and `same`."""
+def assert_all_work(programs, check, unsafe=None):
+    """Fix `{module name: source}` by default, and run `check`, which sees them all and `same`.
+
+    The programs in `unsafe` need `--unsafe-fixes`.
+    """
     files = fully_fixed({f"{name}.py": source for name, source in programs.items()})
+    if unsafe:
+        files |= fully_fixed({f"{name}.py": text for name, text in unsafe.items()}, unsafe=True)
+        programs = programs | unsafe
     print(*files.values(), sep="\n")  # pytest shows it if the check fails.
     check_on_tensorflow(f"{_PRELUDE}\nimport {', '.join(programs)}\n{dedent(check)}", files)

@@ -188,9 +188,7 @@ def test_results_on_tensorflow():
             "xla": traced(
                 GROW.format("x[i]") + "return tf.stack(found)", options="(jit_compile=True)"
             ),
-            "listed": traced("a = []\nfor v in x:\n    a.append(0.5 * v)\nreturn tf.stack(a)", "x"),
             "dataset": traced(over_dataset),
-            "table": traced(table),
             "in_dict": traced(in_dict),
             "layer": KERAS_LAYER,
             "script": TF1_SCRIPT,
@@ -217,4 +215,9 @@ def test_results_on_tensorflow():
             same(session.run(script.result, {script.n: 3})[1], [0, 1, 4])
             same(session.run(script.result, {script.n: 0})[1], [])
         """,
+        # These loop over a parameter that may be a Python list.
+        unsafe={
+            "listed": traced("a = []\nfor v in x:\n    a.append(0.5 * v)\nreturn tf.stack(a)", "x"),
+            "table": traced(table),
+        },
     )
