@@ -23,6 +23,7 @@ RULE = Rule(
         "Failed to convert elements of",
         "Attempt to convert a value (None) with an unsupported type",
         "None values not supported",
+        "but got None of type 'NoneType'",
         "Cannot infer argument `num` from shape",
     ),
     bad="""

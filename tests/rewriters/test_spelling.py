@@ -42,9 +42,10 @@ def test_in_code_written_for_tf1_the_root_is_v1():
 
 def test_the_v1_spellings_exist_and_mean_the_same():
     check_on_tensorflow(f"""
+        from inspect import unwrap
         import tensorflow as tf
         for name, in_v1 in {IN_V1!r}.items():
-            assert eval("tf." + name) is eval("tf.compat.v1." + in_v1), name
+            assert unwrap(eval("tf." + name)) is unwrap(eval("tf.compat.v1." + in_v1)), name
     """)
 
 
