@@ -6,8 +6,8 @@ import ast
 
 from ...analyzers.findings import Fix
 from ...analyzers.library.shapes import shape_of
-from ...analyzers.model.syntax import brief
-from ...analyzers.model.values import Py
+from ...analyzers.model.syntax import brief, statements_in
+from ...analyzers.model.values import Py, Value
 from ...analyzers.rules.base import Fault
 from ..choices.cond import rewrite_as_cond
 from ..choices.conditions import (
@@ -23,8 +23,10 @@ from ..choices.last_elif import end_with_else
 from ..choices.loop import rewrite_while
 from ..choices.site import Site, is_keras_tensor
 from ..choices.where import rewrite_as_where
-from ..names import own_nodes
+from ..names import names_written, own_nodes
 from ..planning import Decline, fixer
+
+_COMBINING = ("add", "subtract", "multiply", "divide")
 
 
 @fixer("CTL201", "CTL202", "CTL209")
@@ -69,6 +71,8 @@ def choose_in_the_graph(fault: Fault) -> Fix | None:
     if is_wiring or by_element or _continues_by_element(site, construct):
         if not is_wiring:
             site.readings.add("elementwise-if")
+        if by_element and _may_want_one_answer(site, construct):
+            site.caution("every branch gives a scalar; check that one for each element is meant")
         rewrite_as_where(site, construct)
         return site.finish(f"Choose with {site.title('where')}")
     rewrite_as_cond(site, construct)
@@ -99,6 +103,40 @@ def _ask_static_ranks(site: Site, test: ast.expr) -> bool:
                 site.swaps[node] = site.text(node, {rank: f"len({site.fix.operand(tensor)}.shape)"})
                 site.assumed[node] = Py("bool")
     return bool(site.assumed)
+
+
+def _may_want_one_answer(site: Site, node: ast.If | ast.IfExp) -> bool:
+    """Whether the branches give only scalars, and nothing combines those with an array.
+
+    Then `tf.reduce_any` or `tf.reduce_all` is as likely to be meant as a choice for each element.
+    """
+    if isinstance(node, ast.IfExp):
+        results = [node.body, node.orelse]
+    else:
+        block = list(site.syntax.block_of(node))
+        falls_through = not node.orelse and isinstance(node.body[-1], ast.Return)
+        steps = statements_in(block[block.index(node) :] if falls_through else [node])
+        results = [s.value for s in steps if isinstance(s, ast.Assign | ast.Return) and s.value]
+        if not node.orelse and not falls_through:
+            # The other branch is what the names held before.
+            changed = names_written([node])
+            earlier = [s for s in block[: block.index(node)] if changed & names_written([s])]
+            if not earlier or not isinstance(earlier[-1], ast.Assign):
+                return False
+            results.append(earlier[-1].value)
+        if not results or any(isinstance(s, ast.AugAssign) for s in statements_in([node])):
+            return False
+    if any(shape_of(site.value(result)) != () for result in results):
+        return False
+    chosen = {site.value(result) for result in results}
+    frames = list(site.frame.stack())[:2]
+    later = (value for frame in frames for value in frame.values.values())
+    return not any(value.op in _COMBINING and _meets_array(value, chosen) for value in later)
+
+
+def _meets_array(value: Value, chosen: set[Value]) -> bool:
+    has_array = any(getattr(part, "has_many_elements", False) for part in value.inputs)
+    return has_array and not chosen.isdisjoint(value.history())
 
 
 def _continues_by_element(site: Site, node: ast.If | ast.IfExp) -> bool:

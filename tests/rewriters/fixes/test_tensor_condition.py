@@ -1,6 +1,6 @@
 import pytest
 from support.branches import MATRIX, SCALAR, VECTOR, checked, traced
-from support.fixes import assert_declined, assert_fix_works, assert_fixed, fully_fixed
+from support.fixes import assert_declined, assert_fix_works, assert_fixed, fully_fixed, run_fix
 
 BIG = "tf.reduce_sum(x) > 1"
 
@@ -288,3 +288,17 @@ def test_a_helper_still_serves_callers_that_pass_python_values():
         assert tf.function(program.scaled, autograph=False)(tf.constant([4.0]), 0.25) == 1
     """
     assert_fix_works(source, check)
+
+
+@pytest.mark.parametrize(
+    ("body", "applicability"),
+    [
+        ("if x > 80.0:\n        return 3000\n    return 900", "unsafe"),
+        ("return 1.0 if x > 0.0 else 0.0", "unsafe"),
+        ("if x > 0.0:\n        k = 2.0\n    else:\n        k = 0.5\n    return k * x", "safe"),
+    ],
+)
+def test_scalar_branches_may_want_one_answer(body, applicability):
+    signature = "@tf.function(input_signature=[tf.TensorSpec([4])])"
+    _, (finding,) = run_fix(f"import tensorflow as tf\n{signature}\ndef f(x):\n    {body}\n")
+    assert finding["fix"]["applicability"] == applicability
