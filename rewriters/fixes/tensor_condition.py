@@ -119,8 +119,8 @@ def _may_want_one_answer(site: Site, node: ast.If | ast.IfExp) -> bool:
         results = [s.value for s in steps if isinstance(s, ast.Assign | ast.Return) and s.value]
         if not node.orelse and not falls_through:
             # The other branch is what the names held before.
-            changed = names_written([node])
-            earlier = [s for s in block[: block.index(node)] if changed & names_written([s])]
+            changed = set(names_written([node]))
+            earlier = [s for s in block[: block.index(node)] if changed & {*names_written([s])}]
             if not earlier or not isinstance(earlier[-1], ast.Assign):
                 return False
             results.append(earlier[-1].value)
