@@ -31,7 +31,11 @@ def iterate_in_the_graph(fault: Fault) -> Fix | None:
     fix, node, construct = FixBuilder(fault.frame.module), fault.node, event.construct
     if not isinstance(node, ast.expr) or event.frame.value(node) is not event.value:
         raise Decline("the tensor has no expression of its own here")
+    if event.value.shape == ():
+        raise Decline("the tensor is a scalar, which has no elements")
     if isinstance(construct, ast.Tuple | ast.List):
+        if event.value.op == "loop-result" and len(construct.elts) == 1:
+            raise Decline("this loop returns its one variable bare, so the unpacking can go")
         if any(isinstance(target, ast.Starred) for target in construct.elts):
             return _unstack(fault, [node], Decline("the number of elements is not fixed"))
         unstack = fix.spell("tensorflow.unstack", node)

@@ -81,3 +81,17 @@ def test_results_on_tensorflow():
         same(rows.f(x), [1, 6, 24])
         """,
     )
+
+
+@pytest.mark.parametrize(("start", "reason"), [("1", "scalar"), ("[1]", "bare")])
+def test_a_bare_loop_result_is_not_taken_apart(start, reason):
+    source = f"""
+        import tensorflow as tf
+
+        @tf.function
+        def f(n):
+            start = [tf.constant({start})]
+            (size,) = tf.compat.v1.while_loop(lambda s: tf.reduce_all(s < n), tf.square, start)
+            return size
+    """
+    assert_declined(source, reason)
