@@ -37,7 +37,8 @@ def _check(call: Call) -> Fault | None:
     if not call.v1 or len(parts) != 3:
         return None
     condition, arm = shape_of(parts[0]) or (), shape_of(parts[1]) or ()
-    if len(condition) == len(arm) > 1 and condition[-1] == 1 and (arm[-1] or 0) > 1:
+    is_column = len(condition) == len(arm) > 1 and condition[-1:] == (1,)
+    if is_column and any((size or 0) > 1 for size in arm[-1:]):
         return RULE.fault(call, "TF1's `where` does not broadcast, so it refuses this condition.")
     scalars = [shape_of(arm) == () for arm in parts[1:]]
     arrays = [isinstance(part, Tensor) and (bool(part.shape) or part.batched) for part in parts]
