@@ -12,16 +12,12 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..analyzers.library.op_calls import first
 from ..analyzers.library.ops import OPS
 from ..analyzers.library.tensors import dtype_named_by
-from ..analyzers.model.events import Call
 from ..analyzers.model.merging import dtype_of, dtypes_differ, is_float
 from ..analyzers.model.state import Frame
 from ..analyzers.model.values import (
     UNKNOWN,
-    Array,
-    DType,
     External,
     Items,
     Object,
@@ -29,9 +25,9 @@ from ..analyzers.model.values import (
     Tensor,
     Unknown,
     Value,
-    is_none,
 )
 from .builder import FixBuilder
+from .dtype_flow import FIXED_DTYPES, dtype_argument, maker, same_dtype_inputs
 from .names import body_of, local_names, occurrences
 from .reaching import (
     given_values,
@@ -43,19 +39,6 @@ from .reaching import (
 )
 from .syntax import Syntax
 
-_KEEP_DTYPE = (
-    "index element carried loop-result parameter argument result reshape ensure_shape "
-    "expand_dims squeeze transpose concat stack unstack split gather boolean_mask norm "
-    "constant variable assign batch "
-    "conv1d conv2d conv3d avg_pool max_pool avg_pool2d max_pool2d embedding_lookup cholesky inv "
-    "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn"
-)
-_LIKE_FIRST = frozenset(_KEEP_DTYPE.split())
-_LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "range", "solve", "cross"})
-_LIKE_REST = frozenset({"where", "einsum", "fill"})
-_FIXED = {"shape": "int32", "TensorArray.size": "int32", "where-indices": "int64"}
-_FIXED |= {"argmax": "int64", "argmin": "int64", "one_hot": "float32", "categorical": "int64"}
-_DTYPE_POSITIONS = {"cast": 1, "constant": 1, "placeholder": 0, "argmax": 2, "argmin": 2}
 _COMPUTING_LAYER = re.compile(r"keras\.layers\.(Dense|Conv\w+|\w+Cell|Embedding|\w+Normalization)")
 
 # Sources from best to worst. A Python number adapts to any tensor, so it tells least.
@@ -167,7 +150,7 @@ class _Search:
         """For every caller. A `tf.range` counts as one unless a bound is evidently a float."""
         if value.op == "range":
             return not any(is_float(dtype_of(bound)) for bound in value.inputs)
-        is_own = value.op in _FIXED or self.given.isdisjoint(value.history())
+        is_own = value.op in FIXED_DTYPES or self.given.isdisjoint(value.history())
         return is_own and dtype_of(value) in ("int32", "int64")
 
     def _named(self, lead: _Lead) -> Iterator[tuple[int, str]]:
@@ -194,8 +177,8 @@ class _Search:
 
     def _stated(self, lead: _Lead) -> Iterator[tuple[int, str]]:
         """The dtype that the code which makes the value names, or leaves to the default."""
-        value, call = lead.value, _maker(lead.value)
-        if call and (argument := _dtype_argument(call)):
+        value, call = lead.value, maker(lead.value)
+        if call and (argument := dtype_argument(call)):
             dtype, node = argument
             if node and call.frame.module is self.fix.module and self._can_quote(node):
                 yield _WRITTEN, self.fix.text(node)
@@ -268,24 +251,6 @@ def _is_attribute_of_name(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
 
 
-def _maker(value: Value) -> Call | None:
-    if value.op.startswith("TensorArray.") and value.op not in _FIXED:
-        array = value.inputs[0]
-        return array.creation if isinstance(array, Array) else None
-    if value.op == "part" and value.inputs:
-        call = value.inputs[0].call
-        return call if call and isinstance(call.receiver, Object) else None
-    return value.call
-
-
-def _dtype_argument(call: Call) -> tuple[Value, ast.expr | None] | None:
-    key = call.op or call.name
-    position = OPS[key].dtype_position if key in OPS else _DTYPE_POSITIONS.get(key)
-    where = 0 if call.name == "tf.TensorArray" else position, "dtype", "out_type", "output_type"
-    dtype = call.arg(*where)
-    return None if dtype is None or is_none(dtype) else (dtype, call.arg_node(*where))
-
-
 def _default_dtype(value: Value) -> str | None:
     if value.call and value.call.name.startswith("keras"):
         return None  # `floatx` is a setting.
@@ -295,21 +260,20 @@ def _default_dtype(value: Value) -> str | None:
         return dtype_of(value)
     rule = OPS.get(value.op)
     if rule and rule.dtype not in ("first", "common", "float") and isinstance(value, Tensor):
-        return rule.dtype or _FIXED.get(value.op)
-    return _FIXED.get(value.op)
+        return rule.dtype or FIXED_DTYPES.get(value.op)
+    return FIXED_DTYPES.get(value.op)
 
 
 def _operands(lead: _Lead) -> Iterator[_Lead]:
     """The values that must have the dtype of `lead.value`."""
-    value, call = lead.value, _maker(lead.value)
-    if call and (argument := _dtype_argument(call)):
-        if isinstance(argument[0], DType):
-            yield from (_Lead(tensor) for tensor in argument[0].inputs)
+    value, call = lead.value, maker(lead.value)
+    operands = same_dtype_inputs(value)
+    if call and dtype_argument(call):
+        yield from map(_Lead, operands)
         return
-    operands = _alike_inputs(value)
     converts = value.op in ("carried", "constant", "variable", "range")
     picks = value.op in ("element", "index", "gather")
-    others = [operand for operand in _alike_inputs(value) if not isinstance(operand, Py)]
+    others = [operand for operand in operands if not isinstance(operand, Py)]
     for operand in operands:
         alone = lead.firm and all(other is operand for other in others)
         if getattr(operand, "kind", "") == "int" and "float32" in map(dtype_of, operands):
@@ -321,29 +285,3 @@ def _operands(lead: _Lead) -> Iterator[_Lead]:
             lead.reduced or is_full_reduction(value),
             (lead.divided or value.op == "divide") and not _shows_float(value),
         )
-
-
-def _alike_inputs(value: Value) -> Sequence[Value]:
-    if isinstance(value, Items):
-        return value.parts()
-    rule, inputs = OPS.get(value.op), value.inputs
-    if isinstance(value, Py) or not inputs:
-        return ()
-    if rule and rule.dtype not in ("first", "common", "float"):
-        return ()
-    if value.op == "index":
-        # An item of a tuple or dict need not be like the other items.
-        may_be_record = not isinstance(inputs[0], Tensor) or inputs[0].nest
-        return () if may_be_record and isinstance(inputs[1], Py) else inputs[:1]
-    if value.op == "part":
-        return () if getattr(inputs[0], "nest", True) else inputs
-    if rule and rule.shape == "broadcast":
-        return inputs[:2]
-    if value.op in _LIKE_ALL:
-        return inputs[: 2 if value.call and value.op != "range" else 3]
-    if value.op in _LIKE_REST:
-        return [v for v in inputs[1:] if getattr(v, "kind", "") != "str"]
-    if rule or value.op in _LIKE_FIRST:
-        by_keyword = value.call and not value.call.args and value.call.receiver is None
-        return [first(value.call)] if by_keyword and value.call else inputs[:1]
-    return ()

@@ -9,10 +9,10 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...analyzers.library.ops import OPS
 from ...analyzers.model.merging import dtype_of, dtypes_differ, is_float
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import DType, Items, Py, Tensor, Value, is_none
+from ..dtype_flow import same_dtype_inputs
 from ..liveness import is_bound_before
 from ..names import body_of, local_names, names_written, own_nodes, parameters, uses
 from ..planning import Decline
@@ -21,26 +21,10 @@ from .ranks import ELEMENTWISE
 from .site import Site
 from .sorts import is_number, may_be_tensor
 
-_LIKE_FIRST = {
-    *("index", "element", "reshape", "expand_dims", "squeeze", "transpose", "gather", "norm"),
-    *("boolean_mask", "argument", "parameter", "assign", "carried", "loop-result"),
+_SETS_DTYPE = {
+    *("cast", "to_float", "constant", "zeros", "ones", "uniform", "normal", "shape", "size"),
+    *("placeholder", "variable"),
 }
-_LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "concat", "stack", "range"})
-_SETS_DTYPE = frozenset(
-    {
-        "cast",
-        "to_float",
-        "constant",
-        "zeros",
-        "ones",
-        "uniform",
-        "normal",
-        "shape",
-        "size",
-        "placeholder",
-        "variable",
-    }
-)
 
 
 class Like(NamedTuple):
@@ -136,22 +120,6 @@ def as_float_literal(text: str) -> str:
     return text if isinstance(number, float) else repr(float(number))
 
 
-def _like_parts(value: Value) -> Sequence[Value]:
-    """The inputs of `value` that have its dtype."""
-    rule = OPS.get(value.op)
-    if named := [part for part in value.inputs if isinstance(part, DType)]:
-        return named[0].inputs
-    if value.call and value.call.arg(rule and rule.dtype_position, "dtype"):
-        return ()
-    if value.op == "where":
-        return value.inputs[1:]
-    if value.op in _LIKE_ALL or isinstance(value, Items):
-        return value.parts()
-    if rule and rule.dtype in ("first", "common", "float"):
-        return value.inputs[: 2 if rule.shape == "broadcast" else 1]
-    return value.inputs[:1] if value.op in _LIKE_FIRST else ()
-
-
 def _kin(value: Value, stop_at: Sequence[Value] = ()) -> Iterator[Value]:
     """`value`, and the tensors behind it that have its dtype."""
     seen = {value}
@@ -161,7 +129,7 @@ def _kin(value: Value, stop_at: Sequence[Value] = ()) -> Iterator[Value]:
         if value in stop_at:
             continue
         yield value
-        for part in _like_parts(value):
+        for part in same_dtype_inputs(value):
             is_tensor = isinstance(part, Items) or (may_be_tensor(part) and not _adapts(part))
             if is_tensor and part not in seen and not _is_promoted(part, value):
                 seen.add(part)
@@ -174,12 +142,12 @@ def _adapts(value: Value, steps: int = 6) -> bool:
         return True
     if value.op == "element":
         return getattr(getattr(value.node, "func", None), "id", "") == "range"
-    parts = _like_parts(value) if steps and value.call is None else ()
+    parts = same_dtype_inputs(value) if steps and value.call is None else ()
     return bool(parts) and all(_adapts(part, steps - 1) for part in parts)
 
 
 def _owes_dtype_to_number(value: Value) -> bool:
-    parts = (part for kin in _kin(value) for part in (kin, *_like_parts(kin)))
+    parts = (part for kin in _kin(value) for part in (kin, *same_dtype_inputs(kin)))
     return any(isinstance(part, Tensor) and _adapts(part) for part in parts)
 
 
