@@ -1,20 +1,22 @@
-"""Keeps each file's result until a file that it read has changed."""
+"""Keeps each file's result until something that it learnt from a file has changed."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
 from .findings import Definition, Edit, Finding, Fix, Place, Step
 from .project import Project
-from .results import Candidate, UnitResult
+from .results import ALL_OF_IT, ANY_FILE, Candidate, Fact, Question, UnitResult
 from .source import SourceError, read_bytes
 from .versions import requirement_texts
 
@@ -59,10 +61,31 @@ def _folders(project: Project) -> Iterable[str]:
     return sorted(folders)
 
 
+def unaffected(
+    results: Mapping[str, UnitResult],
+    changed: Collection[str],
+    project: Project,
+    overlay: Mapping[str, bytes],
+) -> dict[str, UnitResult]:
+    """The results whose facts still hold, now that the `changed` files are as in `project`."""
+    if not changed:
+        return dict(results)
+    doubted = {fact for result in results.values() for fact in result.facts if fact[0] in changed}
+    stale = {fact for fact in doubted if fact[1] == ALL_OF_IT}
+    if doubted != stale:
+        from .model.workspace import Workspace
+
+        workspace = Workspace(project, overlay)
+        for fact in sorted(doubted - stale, key=lambda fact: fact[0]):
+            stale.update([fact] if workspace.fact(*fact[:2]) != fact else [])
+    return {path: result for path, result in results.items() if stale.isdisjoint(result.facts)}
+
+
 class Cache:
     """The results stored for one project. The file is a checksum line, then JSON."""
 
     def __init__(self, project: Project, overlay: Mapping[str, bytes], plans: bool) -> None:
+        self.project, self.overlay = project, overlay
         self.folder = project.cache_dir or ""
         options = project.options._replace(codes=sorted(project.options.codes))
         self.path = os.path.join(
@@ -90,24 +113,26 @@ class Cache:
         if "__init__" in names:
             return {}  # Packages have moved, so any import may mean something else.
         paths = list(before)
-        changed_numbers = {number for number, path in enumerate(paths) if path in changed}
-        return {
+        questions = [q if isinstance(q, str) else tuple(q) for q in stored["questions"]]
+        facts = [(paths[path], questions[asked], answer) for path, asked, answer in stored["facts"]]
+        results = {
             path: UnitResult(
                 [_candidate(candidate) for candidate in candidates],
                 refuted,
-                [paths[number] for number in read],
+                [facts[number] for number in read],
                 imported,
                 problem,
             )
             for path, (candidates, refuted, read, imported, problem) in stored["results"].items()
-            if changed_numbers.isdisjoint(read) and names.isdisjoint(imported)
+            if names.isdisjoint(imported) and path in self.contents
         }
+        return unaffected(results, changed, self.project, self.overlay)
 
     def _names_of(self, moved: Iterable[str], before: Mapping[str, str]) -> set[str]:
         """The names of the files that came or went, and of the folders that did so with them."""
         names = set()
         for path in moved:
-            names.add(os.path.splitext(os.path.basename(path))[0])
+            names |= {ANY_FILE, os.path.splitext(os.path.basename(path))[0]}
             others = self.contents if path in before else before
             folder = os.path.dirname(path)
             while others and not any(other.startswith(folder + os.sep) for other in others):
@@ -120,12 +145,20 @@ class Cache:
     def save(self, results: Mapping[str, UnitResult]) -> None:
         if _stamps(self.contents) != self.stamps:
             return  # A file was edited meanwhile, so a result may not belong to its hash.
-        numbers = {path: number for number, path in enumerate(self.contents)}
+        paths = {path: number for number, path in enumerate(self.contents)}
+        facts = defaultdict[Fact, int](itertools.count().__next__)
+        questions = defaultdict[Question, int](itertools.count().__next__)
         stored = {
-            path: result._replace(files_read=[numbers[read] for read in result.files_read])
-            for path, result in results.items()
+            "key": self.key,
+            "contents": self.contents,
+            "results": {
+                path: result._replace(facts=[facts[fact] for fact in result.facts])
+                for path, result in results.items()
+            },
+            "facts": [(paths[path], questions[asked], answer) for path, asked, answer in facts],
+            "questions": list(questions),
         }
-        body = json.dumps({"key": self.key, "contents": self.contents, "results": stored}).encode()
+        body = json.dumps(stored, separators=(",", ":")).encode()
         # A cache that cannot be written only costs time.
         with contextlib.suppress(OSError):
             os.makedirs(self.folder, exist_ok=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .cache import Cache
+from .cache import Cache, unaffected
 from .findings import Finding, Problem
 from .project import Project
 from .results import UnitResult, findings_of
@@ -19,17 +19,32 @@ class Report(NamedTuple):
     problems: list[Problem]
 
 
+class Memory:
+    """The results of the last call, so that the next redoes only what its overlay changes."""
+
+    def __init__(self) -> None:
+        self.overlay: Mapping[str, bytes] = {}
+        self.results: list[dict[str, UnitResult]] = []
+
+
 def lint_project(
     projects: Sequence[Project],
     *,
     planner: Planner | None = None,
     overlay: Mapping[str, bytes] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    memory: Memory | None = None,
 ) -> Report:
     """`overlay` stands in for files on disk. `planner` gives each finding its fix."""
-    overlay = overlay or {}
-    caches = [_open_cache(project, overlay, planner is not None) for project in projects]
-    results: list[dict[str, UnitResult]] = [cache.load() if cache else {} for cache in caches]
+    overlay, memory = overlay or {}, memory or Memory()
+    if memory.results:
+        caches = [None] * len(projects)
+        changed = {path for path, _ in overlay.items() ^ memory.overlay.items()}
+        pairs = zip(memory.results, projects, strict=True)
+        results = [unaffected(earlier, changed, project, overlay) for earlier, project in pairs]
+    else:
+        caches = [_open_cache(project, overlay, planner is not None) for project in projects]
+        results = [cache.load() if cache else {} for cache in caches]
     waiting = [
         (number, path)
         for number, project in enumerate(projects)
@@ -47,6 +62,7 @@ def lint_project(
         for number in {number for number, _ in waiting}:
             if (cache := caches[number]) and not overlay:
                 cache.save(results[number])
+    memory.overlay, memory.results = dict(overlay), results
     report = Report([], [])
     for project, found in zip(projects, results, strict=True):
         report.findings.extend(findings_of(found.values(), project.wanted))

@@ -9,6 +9,15 @@ from .findings import Finding
 
 DIFFERENT_CALLERS = "its callers need different repairs; check that this one suits them all"
 
+Question = str | tuple[str, ...]
+"""The name of a global, words to look for, or one of the workspace's own questions."""
+Fact = tuple[str, Question, str]
+"""A file, a question about it, and the answer."""
+ALL_OF_IT = "<all>"
+"""The question whose answer any edit changes."""
+ANY_FILE = "<any>"
+"""The imported name that every file has."""
+
 
 class Candidate(NamedTuple):
     finding: Finding
@@ -20,7 +29,8 @@ class UnitResult(NamedTuple):
     candidates: list[Candidate]
     refuted: str
     """One premise a line."""
-    files_read: list[str]
+    facts: list[Fact]
+    """All that it learnt from files. The result holds as long as these do."""
     imported_names: list[str]
     problem: str | None
 

@@ -11,10 +11,11 @@ from .findings import Definition, Finding, Fix, Step
 from .model import roots
 from .model.events import Call, Event
 from .model.modes import Region
-from .model.modules import Module, Workspace
+from .model.modules import Module
 from .model.parameters import premise
 from .model.queries import may_be_for_other_setups
 from .model.state import Run
+from .model.workspace import Workspace
 from .project import Options
 from .results import Candidate, UnitResult
 from .rules import all_rules
@@ -33,7 +34,7 @@ class InternalError(Exception):
 def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> UnitResult:
     module = workspace.module(path)
     if isinstance(module, SourceError):
-        return UnitResult([], "", [path], [], str(module))
+        return UnitResult([], "", workspace.facts_read(), [], str(module))
     unit = _Unit(module, planner)
     problem = None
     try:
@@ -47,8 +48,8 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
     return UnitResult(
         unit.candidates,
         "".join(f"{claim}\n" for claim in sorted(run.refuted.union(_refuted_by_calls(run)))),
-        sorted({path, *run.files_read}),
-        sorted(run.imported_names),
+        workspace.facts_read(),
+        sorted(workspace.imported_names),
         problem,
     )
 

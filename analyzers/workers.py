@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
-from .model.modules import Workspace
+from .model.workspace import Workspace
 from .project import Project
 from .results import UnitResult
 from .unit import Planner, analyse_file

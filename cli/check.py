@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..analyzers.findings import Finding, Problem
+from ..analyzers.lint import Memory, lint_project
 from ..analyzers.project import Project
 from ..analyzers.source import Source, SourceError, read_source, size_limit
 from .baseline import Baselines
@@ -66,16 +67,20 @@ class Check:
         }
         """For each file that was asked for."""
         self.baselines = Baselines([] if flags.no_baseline else found, creating=writing_baseline)
+        self._memory = Memory()
 
     def analyse(self, overlay: Mapping[str, bytes] | None = None) -> Outcome:
         """Lint the projects, with `overlay` in place of the files that it names."""
-        from ..analyzers.lint import lint_project
         from ..rewriters.planning import plan
 
         sources = Sources({**self.stdin, **(overlay or {})})
         with progress_bar("Checking") as progress:
             report = lint_project(
-                self.projects, planner=plan, overlay=sources.overlay, progress=progress
+                self.projects,
+                planner=plan,
+                overlay=sources.overlay,
+                progress=progress,
+                memory=self._memory,
             )
         problems = [*self.problems, *report.problems]
         by_path: dict[str, list[Finding]] = {}

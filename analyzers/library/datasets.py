@@ -172,12 +172,14 @@ def _is_named_dataset(call: Call) -> bool:
         return False
     module = call.frame.module
     uses_ops = function.module.mentions(function.syntax, ("tf.",))
-    return uses_ops and not module.mentions(module.tree, _OTHER_DATASETS)
+    return uses_ops and not module.mentions(None, _OTHER_DATASETS)
 
 
 @models(*(f"?.{name}" for name in _ONLY_ON_DATASETS))
 def _reveal_dataset(call: Call) -> Value:
-    if "tensorflow" not in call.frame.module.source.text or not isinstance(call.receiver, Unknown):
+    if not isinstance(call.receiver, Unknown) or not call.frame.module.mentions(
+        None, ("tensorflow",)
+    ):
         return python.unknown(call)
     earlier = []
     step = call.receiver.call

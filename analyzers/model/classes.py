@@ -34,9 +34,7 @@ def make_class(frame: Frame, node: ast.ClassDef) -> Class:
 
 
 def _body_frame(run: Run, cls: Class) -> Frame:
-    frame = Frame(run, Scope(cls.closure, None, cls.module))
-    frame.mode = frame.mode.eager
-    return frame
+    return Frame(run, Scope(cls.closure, None, cls.module))
 
 
 def lineage(run: Run, cls: Class) -> list[Value]:
@@ -77,7 +75,7 @@ def _run_member(frame: Frame, cls: Class, bindings: dict[str, list[ast.AST]], na
     for other in {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - {name}:
         if value := own_member(frame.run, cls, other):
             frame.scope.slots[other] = value
-    return names.run_bindings(frame, bindings, name)
+    return names.run_binders(frame, bindings[name], name)
 
 
 def _is_accessor(node: ast.AST) -> bool:

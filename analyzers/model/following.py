@@ -65,18 +65,14 @@ def _makes_useful_instance(function: Function, call: Call) -> bool:
     """A base class in another file matters only if it may take part in a trace."""
     module = function.module
     is_base = isinstance(call.node, ast.Call) and called_name(call.node) == "__init__"
-    return (
-        module is call.frame.module
-        or not is_base
-        or module.mentions(module.tree, ("keras", *TRACES))
-    )
+    return module is call.frame.module or not is_base or module.mentions(None, ("keras", *TRACES))
 
 
 def _gets_something_known(function: Function, call: Call) -> bool:
     module = function.module
     for value in (*call.args, *call.kwargs.values()):
         if isinstance(value, (Function, Partial, Wrapped)):
-            if module.mentions(module.tree, RUNS_CALLBACKS):
+            if module.mentions(None, RUNS_CALLBACKS):
                 return True
         elif _is_informative(value):
             return True
@@ -84,19 +80,19 @@ def _gets_something_known(function: Function, call: Call) -> bool:
 
 
 def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> bool:
-    module, caller = function.module, frame.syntax
+    module, caller = function.module, frame.function
     if module.mentions(syntax, MAKES_STATE):
         return True
-    if _makes_function(syntax) and frame.module.mentions(caller, STARTS_TRACING):
+    if _makes_function(syntax) and frame.mentions(STARTS_TRACING):
         return True
     if module is frame.module:
-        if frame.depth == 0 or (function.owner and getattr(caller, "name", "") in _CONSTRUCTORS):
+        if frame.depth == 0 or (function.owner and caller and caller.name in _CONSTRUCTORS):
             return True
-        if frame.region and frame.region.in_loop and module.mentions(module.tree, TRACES):
+        if frame.region and frame.region.in_loop and module.mentions(None, TRACES):
             return True
     # A small helper may hold the division in an arm of `tf.where`, or make what is assigned into.
     is_small = len(syntax.body) <= 3 and frame.depth <= 1
-    return is_small and frame.module.mentions(caller, ("where(", "] =", "] +="))
+    return is_small and frame.mentions(("where(", "] =", "] +="))
 
 
 def _makes_function(syntax: _Def) -> bool:

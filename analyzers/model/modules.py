@@ -1,72 +1,139 @@
-"""A project's files, parsed when first needed, and where its imports lead."""
+"""What is known of a file without running any of it."""
 
 from __future__ import annotations
 
 import ast
+import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from ..project import Project
-from ..source import Source, SourceError, read_source
-from ..versions import Versions, declared_versions, versions_of
-from .syntax import bindings_in, is_docstring, statements_in, targets_of
-from .values import External
+from ..source import Source
+from ..versions import Versions, versions_of
+from .syntax import bindings_in, first_row, is_docstring, statements_in, targets_of
+from .words import TRACES, Words, has_any
 
-MAX_PARSED_SIZE = 7_000_000
-"""Characters of source whose trees a worker keeps. A tree takes about 25 bytes for each."""
+if TYPE_CHECKING:
+    from .values import External
+    from .workspace import Workspace
+
 _GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
+_NAME = re.compile(r"\w+")
 
 
 class Module:
-    """What is known of a file without running any of it."""
+    """To use `source`, `tree` or `parents` makes an analysis depend on all of the file.
+
+    The rest look at one global's statements or at one fact, so other edits leave it in the cache.
+    """
 
     def __init__(self, source: Source, workspace: Workspace) -> None:
-        self.source = source
         self.path = source.path
+        self.folder = os.path.dirname(source.path)
+        self.size = len(source.text)
         self.workspace = workspace
-        self.tree = source.parse()
         self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}
         self.libraries: dict[str, External] = {}
         """The globals that are imported from a library, which no file of the project can change."""
-        self._mentions: dict[tuple[ast.AST, tuple[str, ...]], bool] = {}
+        self._source = source
+        self._tree = source.parse()
+        self._digests: dict[int, str] = {}
+        self._mentions: dict[tuple[ast.AST, Words], bool] = {}
         self._bindings: dict[ast.AST, dict[str, list[ast.AST]]] = {}
         self._attribute_stores: dict[ast.ClassDef, dict[str, list[ast.FunctionDef]]] = {}
 
+    @property
+    def source(self) -> Source:
+        self.workspace.read_whole.add(self.path)
+        return self._source
+
+    @property
+    def tree(self) -> ast.Module:
+        self.workspace.read_whole.add(self.path)
+        return self._tree
+
+    @property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        """Costs a walk of the whole tree, so ask only when a fault is likely."""
+        self.workspace.read_whole.add(self.path)
+        return self._parents
+
+    @cached_property
+    def _parents(self) -> dict[ast.AST, ast.AST]:
+        nodes = ast.walk(self._tree)
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+
     @cached_property
     def versions(self) -> Versions:
-        project = self.workspace.project
-        declared = self.workspace.declared(os.path.dirname(self.path))
-        return versions_of(self.source.text, self.tree, declared, project.options)
+        declared = self.workspace.declared(self.folder)
+        return versions_of(self._source.text, self._tree, declared, self.workspace.project.options)
 
     @cached_property
     def rebound_globals(self) -> frozenset[str]:
         """Names that some function may declare `global`. Too many only costs precision."""
-        lists = _GLOBAL_STATEMENT.findall(self.source.text)
+        lists = _GLOBAL_STATEMENT.findall(self._source.text)
         return frozenset(name.strip() for names in lists for name in names.split(","))
 
+    def binders(self, name: str) -> Sequence[ast.AST]:
+        """The statements that bind a global. Those of "*" are the star imports."""
+        self.workspace.asked.add((self.path, name))
+        return self.bindings(self._tree).get(name, ())
+
+    def label(self, node: ast.AST) -> str:
+        """Names a line in a way that edits to other top-level statements do not change."""
+        row = getattr(node, "lineno", 0)
+        number = bisect_right(self._starts, row) - 1
+        if number < 0:
+            return ""
+        if number not in self._digests:
+            text = self._text_of_statement(number).encode(errors="replace")
+            self._digests[number] = hashlib.sha1(text, usedforsecurity=False).hexdigest()[:16]
+        return f"{self._digests[number]}+{row - self._starts[number]}"
+
     @cached_property
-    def parents(self) -> dict[ast.AST, ast.AST]:
-        """Costs a walk of the whole tree, so ask only when a fault is likely."""
-        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+    def _starts(self) -> list[int]:
+        return [first_row(statement) for statement in self._tree.body]
 
-    def text_of(self, node: ast.AST) -> str:
-        """The text of a function's body after its docstring, or else of the whole module."""
-        if isinstance(node, ast.Lambda):
-            return "\n".join(self.source.lines[node.lineno - 1 : node.end_lineno])
-        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            return self.source.text
-        first = node.body[0]
-        start = first.end_lineno if is_docstring(first) else first.lineno - 1
-        return "\n".join(self.source.lines[start : node.end_lineno])
+    def _text_of_statement(self, number: int) -> str:
+        first, last = self._starts[number], self._tree.body[number].end_lineno
+        return "\n".join(self._source.lines[first - 1 : last])
 
-    def mentions(self, node: ast.AST, words: tuple[str, ...]) -> bool:
+    def tracing_names(self) -> frozenset[str]:
+        """The globals that start a trace, or name another that does."""
+        texts = {
+            name: "\n".join(
+                self._text_of_statement(bisect_right(self._starts, row) - 1) for row in rows
+            )
+            for name, statements in self.bindings(self._tree).items()
+            if (rows := [getattr(s, "lineno", 0) for s in statements])
+        }
+        found = new = {name for name, text in texts.items() if has_any(text + "\n", TRACES)}
+        users: dict[str, list[str]] = {}
+        for name in texts.keys() - found if found else ():
+            for used in texts.keys() & set(_NAME.findall(texts[name])):
+                users.setdefault(used, []).append(name)
+        while new := {user for name in new for user in users.get(name, ())} - found:
+            found = found | new
+        return frozenset(found)
+
+    def text_of(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> str:
+        """The text of a function's body after its docstring."""
+        start = node.lineno - 1
+        if not isinstance(node, ast.Lambda):
+            first = node.body[0]
+            start = first.end_lineno if is_docstring(first) else first.lineno - 1
+        return "\n".join(self._source.lines[start : node.end_lineno])
+
+    def mentions(self, node: ast.AST | None, words: Words) -> bool:
+        """Whether a function, or else the whole file, has one of `words`."""
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            return self.workspace.mentions(self.path, words, self._source)
         found = self._mentions.get((node, words))
         if found is None:
-            text = self.text_of(node)
-            found = self._mentions[node, words] = any(word in text for word in words)
+            found = self._mentions[node, words] = has_any(self.text_of(node), words)
         return found
 
     def bindings(self, block: ast.AST) -> dict[str, list[ast.AST]]:
@@ -96,124 +163,3 @@ def _stored_attributes(function: ast.FunctionDef, receiver: str) -> set[str]:
             if isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == receiver:
                 names.add(target.attr)
     return names
-
-
-class Workspace:
-    """The parsed files of one project. Nothing in it depends on which file is being analysed."""
-
-    def __init__(self, project: Project, overlay: Mapping[str, bytes]) -> None:
-        self.project = project
-        self.overlay = overlay
-        self._files = set(project.files)
-        self._parsed_size = 0
-        self._text_tests: dict[tuple[str, object], bool] = {}
-        self._modules: dict[str, Module | SourceError] = {}
-        self._declared: dict[str, Versions] = {}
-        self._stems: dict[str, str | None] = {}
-        self._found: dict[tuple[str, str], str | None] = {}
-
-    def source(self, path: str) -> Source | SourceError:
-        module = self._modules.get(path)
-        if module is not None:
-            return module.source if isinstance(module, Module) else module
-        try:
-            return read_source(path, self.overlay.get(path))
-        except SourceError as error:
-            return error
-
-    def text_is(self, path: str, test: Callable[[str], bool]) -> bool:
-        if (path, test) not in self._text_tests:
-            source = self.source(path)
-            self._text_tests[path, test] = isinstance(source, Source) and test(source.text)
-        return self._text_tests[path, test]
-
-    def module(self, path: str) -> Module | SourceError:
-        # Taken out and put back, so that the dict stays in order of use.
-        module = self._modules[path] = self._modules.pop(path, None) or self._parse(path)
-        return module
-
-    def _parse(self, path: str) -> Module | SourceError:
-        try:
-            module = Module(read_source(path, self.overlay.get(path)), self)
-        except SourceError as error:
-            return error
-        self._parsed_size += len(module.source.text)
-        return module
-
-    @contextmanager
-    def visiting(self, path: str) -> Iterator[None]:
-        """Afterwards free the file unless another needed it, and the least used of the rest."""
-        is_needed = path in self._modules
-        yield
-        if not is_needed:
-            self._forget(path)
-        while self._parsed_size > MAX_PARSED_SIZE:
-            self._forget(next(iter(self._modules)))
-
-    def _forget(self, path: str) -> None:
-        module = self._modules.pop(path, None)
-        self._parsed_size -= len(module.source.text) if isinstance(module, Module) else 0
-
-    def declared(self, folder: str) -> Versions:
-        return declared_versions(folder, self.project.root, self._declared)
-
-    def file_of(self, stem: str) -> str | None:
-        if stem not in self._stems:
-            paths = (stem + os.sep + "__init__.py", stem + ".py")
-            self._stems[stem] = next(filter(self._is_file, paths), None)
-        return self._stems[stem]
-
-    def exists(self, stem: str) -> bool:
-        """Whether `stem` is a module, a package, or a folder that serves as one."""
-        if self.file_of(stem):
-            return True
-        return os.path.isdir(stem) if self.project.loose else stem in self._folders
-
-    def find(self, name: str, importer: str) -> str | None:
-        """The stem of the top-level module `name`, as the file `importer` sees it."""
-        folder = os.path.dirname(importer)
-        if (name, folder) not in self._found:
-            stems = [base + os.sep + name for base in self._search_path(folder)]
-            found = next(filter(self.file_of, stems), None) or next(
-                filter(self.exists, stems), None
-            )
-            self._found[name, folder] = found
-        return self._found[name, folder]
-
-    def _search_path(self, folder: str) -> list[str]:
-        root = self.project.root
-        top = self._top_of(folder)
-        return list(
-            dict.fromkeys([top, root, os.path.join(root, "src"), *self._package_parents, folder])
-        )
-
-    def _top_of(self, folder: str) -> str:
-        """The folder from which the package that holds `folder` is imported."""
-        while self._is_file(folder + os.sep + "__init__.py") and os.path.dirname(folder) != folder:
-            folder = os.path.dirname(folder)
-        return folder
-
-    def _is_file(self, path: str) -> bool:
-        return path in self._files or (self.project.loose and os.path.isfile(path))
-
-    @cached_property
-    def _package_parents(self) -> list[str]:
-        markers = (path for path in self._files if path.endswith(os.sep + "__init__.py"))
-        parents = {self._top_of(os.path.dirname(path)) for path in markers}
-        # A package below a folder that merely lacks `__init__.py` is no top package.
-        return sorted(parent for parent in parents if not self._inside_package(parent))
-
-    def _inside_package(self, folder: str) -> bool:
-        while len(folder) > len(self.project.root):
-            folder = os.path.dirname(folder)
-            if self._is_file(folder + os.sep + "__init__.py"):
-                return True
-        return False
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        folders: set[str] = set()
-        for path in self._files:
-            while (path := os.path.dirname(path)) not in folders:
-                folders.add(path)
-        return folders

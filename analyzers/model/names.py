@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import ast
 import os
-import sys
+from collections.abc import Sequence
 
-from ..library.spellings import LIBRARIES, builtin, external, member, resolve
+from ..library.spellings import builtin, external, member, resolve
 from ..source import SourceError
 from . import statements
 from .events import Read, TracedRead, place_of
+from .layout import is_library
 from .merging import blur, join_all
 from .modes import Region, enclosing
 from .modules import Module
 from .state import Frame, Run, Scope
+from .syntax import alias_of
 from .values import UNKNOWN, External, Missing, Package, Py, Tensor, Unknown, Value
 
 
@@ -76,45 +78,45 @@ def lookup_global(run: Run, scope: Scope, name: str) -> Value | None:
 def _bind_global(run: Run, scope: Scope, name: str) -> Value | None:
     """Work out a global from the statements that bind it, without running the rest of its file."""
     module = scope.module
+    binders = module.binders(name)
     if name in module.libraries:
         value = scope.slots[name] = module.libraries[name]
         return value
-    bindings = module.bindings(module.tree)
-    if name not in bindings and ("*" not in bindings or builtin(name)):
+    if not binders and (name in scope.absent or builtin(name) or not module.binders("*")):
         return None
     scope.slots[name] = UNKNOWN  # Stops circular imports.
-    frame = Frame(run, scope)
-    frame.mode = frame.mode.eager
-    with run.out_of_order():
-        value = run_bindings(frame, bindings, name) if name in bindings else _starred(frame, name)
+    if not binders:
+        value = _starred(run, module, name)
+    elif len(binders) == 1 and isinstance(binders[0], (ast.Import, ast.ImportFrom)):
+        value = imported_as(run, module, binders[0], name)
+    else:
+        with run.out_of_order():
+            value = run_binders(Frame(run, scope), binders, name)
     if value is None:
         del scope.slots[name]
+        scope.absent |= {name}
     else:
         scope.slots[name] = value
-    if isinstance(value, External) and _imports_library(bindings.get(name, [None])[0]):
+    if type(value) is External and binders and _imports_library(binders[0]):
         module.libraries[name] = value
     return value
 
 
-def _is_library(top: str) -> bool:
-    return top in LIBRARIES or top in sys.stdlib_module_names
-
-
-def _imports_library(statement: ast.AST | None) -> bool:
+def _imports_library(statement: ast.AST) -> bool:
     if isinstance(statement, ast.ImportFrom):
-        return not statement.level and _is_library((statement.module or "").partition(".")[0])
+        return not statement.level and is_library((statement.module or "").partition(".")[0])
     names = statement.names if isinstance(statement, ast.Import) else ()
-    return bool(names) and all(_is_library(alias.name.partition(".")[0]) for alias in names)
+    return bool(names) and all(is_library(alias.name.partition(".")[0]) for alias in names)
 
 
-def run_bindings(frame: Frame, bindings: dict[str, list[ast.AST]], name: str) -> Value:
+def run_binders(frame: Frame, binders: Sequence[ast.AST], name: str) -> Value:
     """What `name` holds after the statements of a module or class that bind it."""
     values: list[Value] = []
-    for statement in bindings[name]:
+    for statement in binders:
         if isinstance(statement, (ast.For, ast.With)):
             return UNKNOWN
         if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            run_import(frame, statement, only=name)
+            run_import(frame, statement, name)
         else:
             statements.execute(frame, [statement])
         value = frame.scope.slots.get(name, UNKNOWN)
@@ -125,12 +127,12 @@ def run_bindings(frame: Frame, bindings: dict[str, list[ast.AST]], name: str) ->
     return join_all(values)
 
 
-def _starred(frame: Frame, name: str) -> Value | None:
-    for statement in reversed(frame.module.bindings(frame.module.tree)["*"]):
+def _starred(run: Run, module: Module, name: str) -> Value | None:
+    for statement in reversed(module.binders("*")):
         if isinstance(statement, ast.ImportFrom) and not name.startswith("_"):
-            source = imported(frame, statement.module, statement.level)
+            source = imported(module, statement.module, statement.level)
             if isinstance(source, Package):
-                value = _package_global(frame.run, source, name)
+                value = _package_global(run, source, name)
                 if value is not None:
                     return value
     return None
@@ -138,64 +140,46 @@ def _starred(frame: Frame, name: str) -> Value | None:
 
 def package_member(run: Run, package: Package, name: str) -> Value:
     value = _package_global(run, package, name)
-    return value if value is not None and value is not UNKNOWN else _submodule(run, package, name)
-
-
-def _submodule(run: Run, package: Package, name: str) -> Value:
-    run.imported_names.add(name)
+    if value is not None and value is not UNKNOWN:
+        return value
+    run.workspace.imported_names.add(name)
     stem = package.stem + os.sep + name
-    return Package(stem) if run.workspace.exists(stem) else UNKNOWN
+    return Package(stem) if run.workspace.layout.exists(stem) else UNKNOWN
 
 
 def _package_global(run: Run, package: Package, name: str) -> Value | None:
-    path = run.workspace.file_of(package.stem)
+    path = run.workspace.layout.file_of(package.stem)
     if path is None:
         return None
-    run.files_read.add(path)
-    module = run.workspace.module(path)
-    if isinstance(module, SourceError):
-        return None
-    return lookup_global(run, global_scope(run, module), name)
+    scope = run.globals.get(path)
+    if scope is None:
+        module = run.workspace.module(path)
+        if isinstance(module, SourceError):
+            return None
+        scope = global_scope(run, module)
+    return scope.slots.get(name) or _bind_global(run, scope, name)
 
 
-def run_import(frame: Frame, node: ast.Import | ast.ImportFrom, only: str | None = None) -> None:
-    """Bind the names of an import, or just the name `only`."""
-    for alias in node.names:
-        name = alias.asname or alias.name.partition(".")[0]
-        if name == "*" or only not in (None, name):
-            continue
-        if isinstance(node, ast.Import):
-            value = imported(frame, alias.name if alias.asname else name, 0)
-        else:
-            source = imported(frame, node.module, node.level)
-            if isinstance(source, Package):
-                value = package_member(frame.run, source, alias.name)
-            else:
-                value = (
-                    resolve(member(source, alias.name))
-                    if isinstance(source, External)
-                    else Unknown()
-                )
-        frame.run.store(frame.scope.slots, name, value)
+def run_import(frame: Frame, node: ast.Import | ast.ImportFrom, name: str) -> None:
+    """Bind one of the names of an import."""
+    frame.run.store(frame.scope.slots, name, imported_as(frame.run, frame.module, node, name))
 
 
-def imported(frame: Frame, dotted: str | None, level: int) -> Value:
-    run, module = frame.run, frame.module
-    parts = dotted.split(".") if dotted else []
-    if level:
-        stem = module.path
-        for _ in range(level):
-            stem = os.path.dirname(stem)
-    else:
-        top = parts.pop(0)
-        stem = None
-        if not _is_library(top):
-            run.imported_names.add(top)
-            stem = run.workspace.find(top, module.path)
-        if stem is None:
-            tf1 = top == "tensorflow" and module.versions.written_for_tf1
-            return external(dotted or top, tf1)
-    value: Value = Package(stem)
-    for part in parts:
-        value = _submodule(run, value, part) if isinstance(value, Package) else UNKNOWN
-    return value
+def imported_as(run: Run, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Value:
+    """What an import in `module` binds to `name`."""
+    alias = alias_of(node, name)
+    if isinstance(node, ast.Import):
+        return imported(module, alias.name if alias.asname else name, 0)
+    source = imported(module, node.module, node.level)
+    if isinstance(source, Package):
+        return package_member(run, source, alias.name)
+    return resolve(member(source, alias.name)) if isinstance(source, External) else Unknown()
+
+
+def imported(module: Module, dotted: str | None, level: int) -> Value:
+    stem, is_outside, names = module.workspace.layout.destination(module.folder, dotted, level)
+    module.workspace.imported_names.update(names)
+    if is_outside and dotted:
+        is_tensorflow = dotted.partition(".")[0] == "tensorflow"
+        return external(dotted, is_tensorflow and module.versions.written_for_tf1)
+    return UNKNOWN if stem is None else Package(stem)

@@ -21,7 +21,7 @@ _PYTHON_TYPES = {"int": "int", "float": "number", "bool": "bool", "str": "str"}
 
 
 def premise(module: Module, node: ast.AST, claim: str) -> str:
-    return f"{module.path}:{getattr(node, 'lineno', 0)}:{claim}"
+    return f"{module.path}:{module.label(node)}:{claim}"
 
 
 def parameters_of(function: Function) -> list[ast.arg]:

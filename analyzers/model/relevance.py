@@ -9,95 +9,100 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from .modules import Module
-from .names import global_scope, imported, run_import
-from .state import Frame, Run, Scope
-from .syntax import DEFINITIONS, is_docstring, names_in, statements_in, targets_of
-from .values import UNKNOWN, Class, External, Function, Package, Py, Unknown, Value
+from .names import imported, imported_as
+from .state import Run
+from .syntax import (
+    DEFINITIONS,
+    alias_of,
+    bound_name,
+    is_docstring,
+    names_in,
+    statements_in,
+    targets_of,
+)
+from .values import Class, External, Function, Package, Py, Unknown, Value
 from .words import (
     BUILDS_TENSORS,
     CONTROL_FLOW,
     KERAS_METHODS,
+    LIBRARY_NAMES,
     MAKES_VARIABLES,
     STARTS_TRACING,
     TRACES,
+    Words,
+    has_any,
 )
 
-_IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow|keras|tf_keras)\b")
 _INNER_FROM = re.compile(r"from (?<=[ \t]from )[\w.]+ import ")
 _ITEM_STORES = ("]=", "] =", "] +=", "] -=", "] *=", "] /=", "]+=", "]-=", "]*=", "]/=")
 _ALWAYS = (*CONTROL_FLOW, *STARTS_TRACING)
 
 
-def _imports_tensorflow(text: str) -> bool:
-    """A line of prose may pass for an import, which only costs time."""
-    for word in ("tensorflow", "keras"):
-        at = text.find(word)
-        while at >= 0:
-            if _IMPORT.search(text, max(at - 16, 0), at + len(word) + 1):
-                return True
-            at = text.find(word, at + 1)
-    return False
+class _Origin(NamedTuple):
+    """The file of the project that an imported name stands for, or that defines it as `name`."""
 
-
-def _traces(text: str) -> bool:
-    return "function" in text and any(word in text for word in TRACES)
+    path: str
+    name: str | None = None
 
 
 class Relevance:
     def __init__(self, run: Run, everything: bool) -> None:
         self.run = run
         self.module = module = run.module
-        self.imports = self._imports() if any(map(_is_code, module.tree.body)) else {}
-        self.touches_tensorflow = (
-            self._file_is(module.path, _imports_tensorflow)
-            or module.mentions(module.tree, KERAS_METHODS)
-            or any(self._is_from(value, _imports_tensorflow) for value in self.imports.values())
+        self.includes_everything = everything or module.mentions(None, TRACES)
+
+    def touches_tensorflow(self) -> bool:
+        """Whether the file names TensorFlow, or imports anything from a file that does."""
+        if not any(map(_is_code, self.module.tree.body)):
+            return self.module.mentions(None, LIBRARY_NAMES)
+        return self.module.mentions(None, (*LIBRARY_NAMES, *KERAS_METHODS)) or any(
+            self.run.workspace.mentions(origin.path, LIBRARY_NAMES)
+            if isinstance(origin, _Origin)
+            else not isinstance(origin, (External, Py, Unknown))
+            for origin in self._imports.values()
         )
-        """Whether the file imports TensorFlow, or anything from a file that does."""
-        self.includes_everything = everything or self._file_is(module.path, _traces)
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
-        return (*_ALWAYS, *self._own_words())
+    def words(self) -> Words:
+        return *_ALWAYS, *self._own_words()
 
-    def _imports(self) -> dict[str, Value]:
-        """Each imported name that the code may use, or the module that defines it."""
-        module, found = self.module, dict[str, Value]()
+    @cached_property
+    def _imports(self) -> dict[str, _Origin | Value]:
+        module, found = self.module, dict[str, _Origin | Value]()
         used = names_in(module.tree) if module.path.endswith("__init__.py") else None
         for statement in self._import_statements():
-            for alias in statement.names:
-                name = alias.asname or alias.name.partition(".")[0]
+            for name in map(bound_name, statement.names):
                 if name == "*":
                     found[""] = Package("")  # Every text has the empty word.
                 elif used is None or name in used:
-                    found[name] = self._definer(module, statement, name)
+                    found[name] = self._origin(module, statement, name)
         return found
 
-    def _definer(
+    def _origin(
         self, module: Module, statement: ast.Import | ast.ImportFrom, name: str, hops: int = 4
-    ) -> Value:
+    ) -> _Origin | Value:
         """Follows re-exports, and stops short of parsing the file at their end."""
-        run = self.run
-        probe = Frame(run, Scope(global_scope(run, module), None, module))
+        workspace = self.run.workspace
         if isinstance(statement, ast.ImportFrom):
-            source = imported(probe, statement.module, statement.level)
-            path = run.workspace.file_of(source.stem) if isinstance(source, Package) else None
+            source = imported(module, statement.module, statement.level)
+            path = workspace.layout.file_of(source.stem) if isinstance(source, Package) else None
+            original = alias_of(statement, name).name
             if path is not None and not path.endswith("__init__.py"):
-                return source
-            package = run.workspace.module(path) if path and hops else None
-            if isinstance(package, Module):
-                run.files_read.add(package.path)
-                original = next(a.name for a in statement.names if (a.asname or a.name) == name)
-                binding = package.bindings(package.tree).get(original, [None])[-1]
-                if isinstance(binding, ast.ImportFrom):
-                    return self._definer(package, binding, original, hops - 1)
-        with run.out_of_order():
-            run_import(probe, statement, only=name)
-        return probe.scope.slots.get(name, UNKNOWN)
+                return _Origin(path, original)
+            package = workspace.module(path) if path and hops else None
+            if isinstance(package, Module) and (binders := package.binders(original)):
+                if isinstance(binders[-1], ast.ImportFrom):
+                    return self._origin(package, binders[-1], original, hops - 1)
+        value = imported_as(self.run, module, statement, name)
+        if isinstance(value, (Class, Function)):
+            return _Origin(value.module.path, getattr(value.syntax, "name", name))
+        path = workspace.layout.file_of(value.stem) if isinstance(value, Package) else None
+        return value if path is None or path.endswith("__init__.py") else _Origin(path)
 
     def _import_statements(self) -> Iterator[ast.Import | ast.ImportFrom]:
         text = self.module.source.text
@@ -110,63 +115,48 @@ class Relevance:
                 elif has_inner and isinstance(statement, DEFINITIONS):
                     waiting.append(statement)
 
-    def _plain_file(self, package: Package) -> str | None:
-        path = self.run.workspace.file_of(package.stem)
-        return None if path is None or path.endswith("__init__.py") else path
-
-    def _file_is(self, path: str, kind_of_file: Callable[[str], bool]) -> bool:
-        self.run.files_read.add(path)
-        return self.run.workspace.text_is(path, kind_of_file)
-
-    def _is_from(self, value: Value, kind_of_file: Callable[[str], bool]) -> bool:
-        """Whether an imported value may come from a file of this kind."""
-        if isinstance(value, Package):
-            path = self._plain_file(value)
-            return path is None or self._file_is(
-                path, kind_of_file
-            )  # Anything may lie in a folder.
-        if isinstance(value, External):
-            return kind_of_file is _imports_tensorflow and value.name.startswith(("tf", "keras"))
-        if isinstance(value, (Class, Function)):
-            return self._file_is(value.module.path, kind_of_file)
-        return not isinstance(value, (Py, Unknown))
-
     def _own_words(self) -> Iterator[str]:
         """The file's own names for traced functions and for the callables that matter."""
-        for name, value in self.imports.items():
-            if isinstance(value, External):
-                if not value.path.endswith(name) and any(w in f"{value.path}(" for w in _ALWAYS):
+        module = self.module
+        for name, origin in self._imports.items():
+            if isinstance(origin, _Origin):
+                tracing = self.run.workspace.tracing_names(origin.path)
+                if origin.name is None:
+                    yield from (f"{name}.{member}" for member in sorted(tracing))
+                elif origin.name in tracing:
                     yield name
-            elif self._is_from(value, _traces):
-                yield name
-        for name, bindings in self.module.bindings(self.module.tree).items():
+            elif isinstance(origin, External):
+                if not origin.path.endswith(name) and has_any(f"{origin.path}(", _ALWAYS):
+                    yield name
+            elif not isinstance(origin, (Py, Unknown)):
+                yield name  # Anything may lie in a folder.
+        for name, bindings in module.bindings(module.tree).items():
             source = getattr(bindings[-1], "value", None)
             if isinstance(source, (ast.Attribute, ast.Call)):
-                line = self.module.source.lines[source.lineno - 1]
-                if any(word in f"{line}(" for word in _ALWAYS):
+                if has_any(f"{module.source.lines[source.lineno - 1]}(", _ALWAYS):
                     yield name
 
     def includes(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
         """Whether a function that nothing is known to trace may yet hold or cause a fault."""
-        module = self.module
         if self.includes_everything:
             return True
-        text = module.text_of(node)
-        if any(word in text for word in self.words):
+        text = self.module.text_of(node)
+        if has_any(text, self.words):
             return True
         if isinstance(node, ast.Lambda):
             return False
         # A test runs what it builds, so a fault that raises at once would have been seen.
-        if not node.name.startswith("test") and any(word in text for word in BUILDS_TENSORS):
+        if not node.name.startswith("test") and has_any(text, BUILDS_TENSORS):
             return True
-        if ("+=" in text or "-=" in text) and module.mentions(module.tree, MAKES_VARIABLES):
+        if ("+=" in text or "-=" in text) and self.module.mentions(None, MAKES_VARIABLES):
             return True
-        return any(word in text for word in _ITEM_STORES) and _stores_by_position(node)
+        return "]" in text and has_any(text, _ITEM_STORES) and _stores_by_position(node)
 
     def includes_all_of(self, cls: ast.ClassDef) -> bool:
         """Whether its methods may call traced ones that it inherits."""
-        names = [getattr(base, "value", base) for base in cls.bases]
-        return any(getattr(name, "id", None) in self.words for name in names)
+        names = {getattr(getattr(base, "value", base), "id", None) for base in cls.bases}
+        dotted = (ast.unparse(base) for base in cls.bases if isinstance(base, ast.Attribute))
+        return bool(cls.bases) and not names.union(dotted).isdisjoint(self.words)
 
 
 def _is_code(statement: ast.stmt) -> bool:

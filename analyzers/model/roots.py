@@ -24,7 +24,7 @@ def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None
     With `everything`, no function is passed over for its wording.
     """
     module, relevance = run.module, Relevance(run, everything)
-    if not relevance.touches_tensorflow:
+    if not relevance.touches_tensorflow():
         return
     script = Frame(run, names.global_scope(run, module))
     if module.versions.written_for_tf1:
@@ -149,7 +149,7 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
         if isinstance(node, ast.ClassDef):
             run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
     inherited = list(_inherited_decorated(run, cls))
-    if cls.module.mentions(cls.module.tree, TRACES) and not traced:
+    if cls.module.mentions(None, TRACES) and not traced:
         chosen += _inherited_setters(run, cls)
     for node in dict.fromkeys([*own, *inherited, *chosen]):
         if node.name in (*traced, "__init__") or not (

@@ -5,21 +5,25 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .events import Event, TracedRead
 from .modes import Mode, Region
 from .values import UNKNOWN, Class, Function, Instance, Value, Wrapped
+from .words import Words
 
 if TYPE_CHECKING:
     from .modules import Module
 
 Slots = dict[Any, Value]
+_EAGER = Mode()
 
 
 class Scope:
+    absent: frozenset[str] = frozenset()
+    """The globals that no star import was found to give."""
+
     def __init__(self, parent: Scope | None, born: Region | None, module: Module) -> None:
         self.slots: Slots = {}
         self.parent = parent
@@ -58,7 +62,7 @@ class Frame:
         self.function = function
         self.caller = caller
         self.call_node = call_node
-        self.mode: Mode = caller.mode if caller else run.mode
+        self.mode: Mode = caller.mode if caller else _EAGER
         self.first_mode = self.mode
         self.region: Region | None = caller.region if caller else None
         self.entered = self.region
@@ -86,14 +90,27 @@ class Frame:
             yield frame
             frame = frame.caller
 
-    @contextmanager
-    def within(self, region: Region | None, mode: Mode | None = None) -> Iterator[None]:
-        before = self.region, self.mode
-        self.region, self.mode = region, mode or self.mode
-        try:
-            yield
-        finally:
-            self.region, self.mode = before
+    def mentions(self, words: Words) -> bool:
+        return self.module.mentions(self.function.syntax if self.function else None, words)
+
+    def within(self, region: Region | None, mode: Mode | None = None) -> _Within:
+        return _Within(self, region, mode or self.mode)
+
+
+@dataclass(slots=True)
+class _Within:
+    """A class, as a generator would cost three times as much on this busy path."""
+
+    frame: Frame
+    region: Region | None
+    mode: Mode
+
+    def __enter__(self, *_: object) -> None:
+        frame = self.frame
+        frame.region, self.region = self.region, frame.region
+        frame.mode, self.mode = self.mode, frame.mode
+
+    __exit__ = __enter__
 
 
 @dataclass(slots=True)
@@ -111,15 +128,10 @@ class Run:
         self.module = module
         self.workspace = module.workspace
         self.listener = listener
-        self.mode = Mode()
-        """The mode in which the file's own functions start."""
         self.muted = False
         self.functions_run_eagerly = False
         self.globals: dict[str, Scope] = {}
         """The scope of each module that was looked into."""
-        self.files_read: set[str] = set()
-        self.imported_names: set[str] = set()
-        """A new file or folder with one of these names could change what an import means."""
         self.refuted: set[str] = set()
         self.keras_callbacks: set[str] = set()
         """The premises that Keras traces the functions given to it so far."""
@@ -169,12 +181,20 @@ class Run:
                 slots[key] = before
         return changes
 
-    @contextmanager
-    def out_of_order(self) -> Iterator[None]:
+    def out_of_order(self) -> _OutOfOrder:
         """Run code that really ran earlier, so that it is neither reported nor undone."""
-        before = self.muted, self.journal
-        self.muted, self.journal = True, []
-        try:
-            yield
-        finally:
-            self.muted, self.journal = before
+        return _OutOfOrder(self, True, [])
+
+
+@dataclass(slots=True)
+class _OutOfOrder:
+    run: Run
+    muted: bool
+    journal: list[tuple[Slots, Any, Value | None]]
+
+    def __enter__(self, *_: object) -> None:
+        run = self.run
+        run.muted, self.muted = self.muted, run.muted
+        run.journal, self.journal = self.journal, run.journal
+
+    __exit__ = __enter__

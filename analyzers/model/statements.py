@@ -11,7 +11,7 @@ from . import branches, calls, classes, expressions, loops, names, stores
 from .events import Discard, Jump, Try
 from .modes import Region
 from .state import Frame, Return
-from .syntax import bindings_in
+from .syntax import bound_name
 from .values import NONE, Array, Dict, Items, Object, Tensor, Unknown
 
 
@@ -89,15 +89,18 @@ def _declare(frame: Frame, node: ast.Global | ast.Nonlocal) -> bool:
 
 
 def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> bool:
-    if frame.function is not None:
-        names.run_import(frame, node)
-        return True
-    # A module's own imports wait until they are used, so most imported files are never opened.
-    bindings = frame.module.bindings(frame.module.tree)
-    for name in bindings_in([node]):
-        if not all(isinstance(s, (ast.Import, ast.ImportFrom)) for s in bindings.get(name, ())):
-            names.run_import(frame, node, only=name)
+    for name in map(bound_name, node.names):
+        if name != "*" and (frame.function is not None or _is_also_assigned(frame, name)):
+            names.run_import(frame, node, name)
     return True
+
+
+def _is_also_assigned(frame: Frame, name: str) -> bool:
+    """A module's other imports wait until they are used, so most imported files stay unopened."""
+    binders = frame.module.binders(name)
+    return len(binders) > 1 and not all(
+        isinstance(s, (ast.Import, ast.ImportFrom)) for s in binders
+    )
 
 
 def _define_function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

@@ -48,12 +48,27 @@ def bindings_in(block: Iterable[ast.AST]) -> dict[str, list[ast.AST]]:
         if isinstance(statement, DEFINITIONS):
             names = [statement.name]
         elif isinstance(statement, (ast.Import, ast.ImportFrom)):
-            names = [alias.asname or alias.name.partition(".")[0] for alias in statement.names]
+            names = [bound_name(alias) for alias in statement.names]
         else:
             names = [target.id for target in targets_of(statement) if isinstance(target, ast.Name)]
         for name in names:
             bindings.setdefault(name, []).append(statement)
     return bindings
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def alias_of(node: ast.Import | ast.ImportFrom, name: str) -> ast.alias:
+    """The part of an import that binds `name`."""
+    aliases = node.names
+    return aliases[0] if len(aliases) == 1 else [a for a in aliases if bound_name(a) == name][-1]
+
+
+def first_row(statement: ast.stmt) -> int:
+    """Where a statement starts, with its decorators."""
+    return (getattr(statement, "decorator_list", None) or [statement])[0].lineno
 
 
 def called_name(call: ast.Call) -> str:

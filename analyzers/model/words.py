@@ -3,16 +3,23 @@
 A rule that fires in code which nothing traces needs a word here for what it listens to.
 """
 
+from functools import cache
+
+Words = tuple[str, ...]
+
 TRACES = (
     *(".function(", ".function\n", ".function,", ".function  #", ".function if"),
     *("@function", "import function", ", function\n", ", function,"),
 )
+LIBRARY_NAMES = ("tensorflow", "keras")
 KERAS_METHODS = ("def call(", "def update_state(", "def train_step(", "def test_step(")
 MAKES_VARIABLES = ("Variable(", "get_variable(", "add_weight(")
 CONTROL_FLOW = (
     *("while_loop", "map_fn", "TensorArray", "fori_loop", "scan(", "foldl(", "foldr("),
     *(
-        "where",
+        "where(",
+        "where_v2(",
+        ".where",
         "cond(",
         "case(",
         "select(",
@@ -58,3 +65,13 @@ MAKES_STATE = (
     *MAKES_VARIABLES,
     *("run_eagerly", "Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
 )
+
+
+def has_any(text: str, words: Words) -> bool:
+    return any(map(text.__contains__, words if "function" in text else _but_traces(words)))
+
+
+@cache
+def _but_traces(words: Words) -> Words:
+    """One search for "function" rules out all of TRACES."""
+    return tuple(word for word in words if "function" not in word)

@@ -65,7 +65,7 @@ def _through_closure(write: Call) -> Fault | None:
     carried = (value for state in body.carried for value in state.history())
     if any(isinstance(value, Array) and value.creation is array.creation for value in carried):
         return None
-    if write.frame.module.mentions(write.frame.syntax, (".read(", ".stack(")):
+    if write.frame.mentions((".read(", ".stack(")):
         return None  # Scratch for this one pass.
     message = "This array is no loop variable, so what the body writes to it is silently lost."
     return RULE.fault(write, message, raises=False, cause=write.node)

@@ -118,7 +118,7 @@ def _differs_each_pass(write: Write) -> bool:
 def _set_by_callback(read: TracedRead) -> Fault | None:
     """A Keras callback in the same file sets this attribute during training."""
     module = read.frame.module
-    if not isinstance(read.owner, Instance) or not module.mentions(module.tree, ("Callback",)):
+    if not isinstance(read.owner, Instance) or not module.mentions(None, ("Callback",)):
         return None
     hooks = (
         method

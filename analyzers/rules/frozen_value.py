@@ -109,7 +109,7 @@ def _clock(call: Call) -> Fault | None:
         return None
     values = call.frame.values.values()
     has_tensors = any(isinstance(value, Tensor) for value in values)
-    if not has_tensors and not call.frame.module.mentions(call.frame.syntax, ("return", "tf.")):
+    if not has_tensors and not call.frame.mentions(("return", "tf.")):
         return None  # A helper that stamps a log line.
     message = "The clock is read once, while this is traced, and the graph reuses that time."
     return RULE.fault(call, message, raises=False)

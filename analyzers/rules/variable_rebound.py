@@ -72,7 +72,7 @@ def _check(write: Write) -> Fault | None:
 def _is_training_step(write: Write, variable: Value) -> bool:
     """Whether the update uses the Variable's own gradient, which a tape does not give a tensor."""
     lasts = write.kind == "attribute" or any(region.is_loop for region in write.regions())
-    if not lasts or write.frame.module.mentions(write.frame.syntax, (".watch(",)):
+    if not lasts or write.frame.mentions((".watch(",)):
         return False
     gradients = (
         part.call for part in write.value.history() if part.op == "tf.GradientTape.gradient"

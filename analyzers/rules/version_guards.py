@@ -53,10 +53,12 @@ def _stems(finish: Finish, block: list[ast.stmt]) -> set[str]:
     sources = []
     for node in statements_in(block):
         if isinstance(node, ast.Import):
-            sources += [imported(finish.frame, alias.name, 0) for alias in node.names]
+            sources += [imported(finish.frame.module, alias.name, 0) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             members = (".".join(filter(None, [node.module, alias.name])) for alias in node.names)
-            sources += [imported(finish.frame, n, node.level) for n in (node.module, *members)]
+            sources += [
+                imported(finish.frame.module, n, node.level) for n in (node.module, *members)
+            ]
     return {source.stem for source in sources if isinstance(source, Package)}
 
 

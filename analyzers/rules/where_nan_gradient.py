@@ -92,6 +92,6 @@ def _presumed_differentiated(call: Call) -> list[str] | None:
     name = entry.function.name if entry.function else ""
     if not has_unseen_callers or (name.startswith("_") and not name.endswith("__")):
         return None
-    if any(frame.module.mentions(frame.syntax, ("GradientTape",)) for frame in frames):
+    if any(frame.mentions(("GradientTape",)) for frame in frames):
         return None  # It has a tape of its own, and this line is outside it.
     return [premise(frame.module, frame.syntax, "differentiated") for frame in frames]

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...analyzers.model.classes import lineage, own_classes
-from ...analyzers.model.modules import Module, Workspace
+from ...analyzers.model.modules import Module
 from ...analyzers.model.state import Frame, Scope
 from ...analyzers.model.values import Dict, External, Instance, Value
+from ...analyzers.model.workspace import Workspace
 from ...analyzers.source import SourceError, read_source
 from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline
@@ -61,10 +62,8 @@ def find_place(draft: Draft, frame: Frame, owner: Value | Scope, key: object) ->
 def modules_with(frame: Frame, pattern: str) -> Iterator[Module]:
     """The project's files whose text matches. The finding then depends on all of them."""
     workspace = frame.run.workspace
-    paths = sorted({*workspace.project.files, *frame.run.files_read, frame.module.path})
-    frame.run.files_read.update(paths)
     search = re.compile(pattern).search
-    for path in paths:
+    for path in workspace.every_file():
         if search(_text(workspace, path)):
             module = frame.module if path == frame.module.path else workspace.module(path)
             if isinstance(module, Module):

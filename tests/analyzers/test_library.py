@@ -9,7 +9,7 @@ import pytest
 from ctlflow.analyzers.library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES
 from ctlflow.analyzers.library.ops import OPS
 from ctlflow.analyzers.model import names, statements
-from ctlflow.analyzers.model.modules import Workspace
+from ctlflow.analyzers.model.workspace import Workspace
 from ctlflow.analyzers.model.state import Frame, Run
 from ctlflow.analyzers.model.values import UNSURE, Tensor
 from ctlflow.analyzers.project import Options, Project

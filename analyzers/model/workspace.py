@@ -1,0 +1,123 @@
+"""A project's files, parsed when first needed, and what an analysis has asked of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from ..project import Project
+from ..results import ALL_OF_IT, ANY_FILE, Fact, Question
+from ..source import Source, SourceError, read_source
+from ..versions import Versions, declared_versions
+from .layout import Layout
+from .modules import Module
+from .words import TRACES, Words, has_any
+
+MAX_PARSED_SIZE = 7_000_000
+"""Characters of source whose trees a worker keeps. A tree takes about 25 bytes for each."""
+_SETUP = "<setup>"
+_TRACING_NAMES = "<tracing names>"
+
+
+class Workspace:
+    """No answer that it gives depends on which files were analysed before."""
+
+    def __init__(self, project: Project, overlay: Mapping[str, bytes]) -> None:
+        self.project = project
+        self.overlay = overlay
+        self.layout = Layout(project)
+        self.asked: set[tuple[str, Question]] = set()
+        self.read_whole: set[str] = set()
+        self.imported_names: set[str] = set()
+        """A new file or folder with one of these names could change what an import means."""
+        self._parsed_size = 0
+        self._modules: dict[str, Module | SourceError] = {}
+        self._declared: dict[str, Versions] = {}
+        self._mentions: dict[tuple[str, Words], bool] = {}
+        self._tracing_names: dict[str, frozenset[str]] = {}
+        self._facts: dict[tuple[str, Question], Fact] = {}
+
+    def module(self, path: str) -> Module | SourceError:
+        self.asked.add((path, _SETUP))
+        # Taken out and put back, so that the dict stays in order of use.
+        module = self._modules[path] = self._modules.pop(path, None) or self._parse(path)
+        return module
+
+    def _parse(self, path: str) -> Module | SourceError:
+        try:
+            module = Module(read_source(path, self.overlay.get(path)), self)
+        except SourceError as error:
+            return error
+        self._parsed_size += module.size
+        return module
+
+    def mentions(self, path: str, words: Words, source: Source | None = None) -> bool:
+        """Whether a file has one of `words`. It is not parsed for this."""
+        question = path, words
+        self.asked.add(question)
+        if question not in self._mentions:
+            try:
+                text = (source or read_source(path, self.overlay.get(path))).text
+            except SourceError:
+                text = ""
+            self._mentions[question] = has_any(text, words)
+        return self._mentions[question]
+
+    def tracing_names(self, path: str) -> frozenset[str]:
+        if not self.mentions(path, TRACES):
+            return frozenset()
+        self.asked.add((path, _TRACING_NAMES))
+        if path not in self._tracing_names:
+            module = self.module(path)
+            names = module.tracing_names() if isinstance(module, Module) else ()
+            self._tracing_names[path] = frozenset(names)
+        return self._tracing_names[path]
+
+    def every_file(self) -> list[str]:
+        """The project's files, or those that a loose script has led to. All count as read."""
+        self.imported_names.add(ANY_FILE)
+        self.read_whole.update(self.project.files, (path for path, _ in self.asked))
+        return sorted(self.read_whole)
+
+    def declared(self, folder: str) -> Versions:
+        return declared_versions(folder, self.project.root, self._declared)
+
+    @contextmanager
+    def visiting(self, path: str) -> Iterator[None]:
+        """Afterwards free the file unless another needed it, and the least used of the rest."""
+        is_needed = path in self._modules
+        self.asked, self.read_whole, self.imported_names = set(), {path}, set()
+        yield
+        if not is_needed:
+            self._forget(path)
+        while self._parsed_size > MAX_PARSED_SIZE:
+            self._forget(next(iter(self._modules)))
+
+    def _forget(self, path: str) -> None:
+        module = self._modules.pop(path, None)
+        self._parsed_size -= module.size if isinstance(module, Module) else 0
+
+    def facts_read(self) -> list[Fact]:
+        """What the visit has learnt. Only a cache repays the cost of recording the answers."""
+        whole = set(self.read_whole)
+        if self.project.cache_dir is None:
+            whole.update(path for path, _ in self.asked)
+        parts = [self.fact(*question) for question in list(self.asked) if question[0] not in whole]
+        return [*((path, ALL_OF_IT, "") for path in whole), *parts]
+
+    def fact(self, path: str, question: Question) -> Fact:
+        if (path, question) not in self._facts:
+            self._facts[path, question] = path, question, self._answer(path, question)
+        return self._facts[path, question]
+
+    def _answer(self, path: str, question: Question) -> str:
+        if isinstance(question, tuple):
+            return "yes" if self.mentions(path, question) else "no"
+        if question == _TRACING_NAMES:
+            return " ".join(sorted(self.tracing_names(path)))
+        module = self.module(path)
+        if isinstance(module, SourceError):
+            return "unreadable"
+        if question == _SETUP:
+            return " ".join(map(str, [*module.versions, *sorted(module.rebound_globals)]))
+        return " ".join(map(module.label, module.binders(question)))
