@@ -49,17 +49,14 @@ def external(path: str, tf1: bool = False) -> External:
     return External(name, path, v1)
 
 
-def member(owner: External, name: str) -> External:
-    found = owner.members.get(name)
-    if found is None:
-        found = owner.members[name] = external(f"{owner.path}.{name}", owner.v1)
-    return found
-
-
-def resolve(value: External) -> Value:
+def member(owner: External, name: str) -> Value:
     """A library's numbers are plain numbers."""
-    number = _NUMBERS.get(value.name)
-    return value if number is None else Py("float", number)
+    if name not in owner.members:
+        found = external(f"{owner.path}.{name}", owner.v1)
+        if found.name in _NUMBERS:
+            return Py("float", _NUMBERS[found.name])
+        owner.members[name] = found
+    return owner.members[name]
 
 
 def builtin(name: str) -> External | None:

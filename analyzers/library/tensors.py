@@ -41,7 +41,7 @@ def make(
     tensor = Tensor(dtype, shape, frame.mode.traced)
     tensor.op, tensor.inputs, tensor.frame, tensor.node = op, inputs, frame, node
     for value in inputs:
-        if isinstance(value, Tensor) and value.kind == "keras":
+        if type(value) is Tensor and value.kind == "keras":
             tensor.kind = "keras"
     return tensor
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from ..library import tensors
-from ..library.spellings import member, resolve
+from ..library.spellings import member
 from . import classes, expressions, names
 from .events import Read
 from .merging import join_all
@@ -33,40 +34,73 @@ def evaluate_attribute(frame: Frame, node: ast.Attribute) -> Value:
 
 
 def attribute(frame: Frame, node: ast.AST, owner: Value, name: str) -> Value:
-    return find_attribute(frame, node, owner, name) or Unknown().made_by(
+    find = _FINDERS.get(type(owner))
+    return (find and find(frame, node, owner, name)) or Unknown().made_by(
         "attribute", (owner, Py("str", name)), frame, node
     )
 
 
-def find_attribute(frame: Frame, node: ast.AST, owner: Value, name: str) -> Value | None:
-    if isinstance(owner, External):
-        return resolve(member(owner, name))
-    if isinstance(owner, Instance):
-        if not owner.constructed and classes.may_store(frame.run, owner.cls, name):
-            classes.construct(frame.run, owner)
-        found = read_slot(frame, node, owner, owner.slots, name)
-        return found or classes.bound_member(frame, node, owner, owner.cls, name)
-    if isinstance(owner, Package):
-        return names.package_member(frame.run, owner, name)
-    if isinstance(owner, Tensor):
-        return tensors.attribute(frame, node, owner, name)
-    if isinstance(owner, Super) and isinstance(owner.instance, Instance):
-        instance = owner.instance
-        return classes.bound_member(frame, node, instance, instance.cls, name, owner.after)
-    if isinstance(owner, Class):
-        return classes.bound_member(frame, node, None, owner, name)
-    if isinstance(owner, Items) and name in owner.fields and owner.items is not None:
-        return owner.items[owner.fields.index(name)]
-    if isinstance(owner, StaticShape) and name in ("rank", "ndims"):
-        return Py("int") if owner.shape is None else Py("int", len(owner.shape))
-    if isinstance(owner, Choice):
-        return join_all(attribute(frame, node, option, name) for option in owner.options)
-    return None
+def _of_library(frame: Frame, node: ast.AST, owner: External, name: str) -> Value:
+    return owner.members.get(name) or member(owner, name)
+
+
+def _of_instance(frame: Frame, node: ast.AST, owner: Instance, name: str) -> Value | None:
+    if not owner.constructed and classes.may_store(frame.run, owner.cls, name):
+        classes.construct(frame.run, owner)
+    found = read_slot(frame, node, owner, owner.slots, name)
+    return found or classes.bound_member(frame, node, owner, owner.cls, name)
+
+
+def _of_package(frame: Frame, node: ast.AST, owner: Package, name: str) -> Value:
+    return names.package_member(frame.run, owner, name)
+
+
+def _of_super(frame: Frame, node: ast.AST, owner: Super, name: str) -> Value | None:
+    instance = owner.instance
+    if not isinstance(instance, Instance):
+        return None
+    return classes.bound_member(frame, node, instance, instance.cls, name, owner.after)
+
+
+def _of_class(frame: Frame, node: ast.AST, owner: Class, name: str) -> Value | None:
+    return classes.bound_member(frame, node, None, owner, name)
+
+
+def _of_choice(frame: Frame, node: ast.AST, owner: Choice, name: str) -> Value:
+    return join_all(attribute(frame, node, option, name) for option in owner.options)
+
+
+def _of_record(frame: Frame, node: ast.AST, owner: Items, name: str) -> Value | None:
+    return owner.items[owner.fields.index(name)] if name in owner.fields and owner.items else None
+
+
+def _of_shape(frame: Frame, node: ast.AST, owner: StaticShape, name: str) -> Value | None:
+    if name not in ("rank", "ndims"):
+        return None
+    return Py("int") if owner.shape is None else Py("int", len(owner.shape))
+
+
+_Finder = Callable[[Frame, ast.AST, Any, str], Value | None]
+METHOD_FINDERS: dict[type, _Finder] = {
+    External: _of_library,
+    Instance: _of_instance,
+    Package: _of_package,
+    Super: _of_super,
+    Class: _of_class,
+    Choice: _of_choice,
+}
+"""The methods of other values are modelled by name, in `library`."""
+_FINDERS: dict[type, _Finder] = {
+    **METHOD_FINDERS,
+    Tensor: lambda frame, node, owner, name: tensors.attribute(frame, node, owner, name),
+    Items: _of_record,
+    StaticShape: _of_shape,
+}
 
 
 def read_slot(frame: Frame, node: ast.AST, owner: Value, slots: Slots, key: Any) -> Value | None:
     value = slots.get(key)
-    if isinstance(value, Missing):
+    if type(value) is Missing:
         frame.run.emit(Read(frame, node, value))
         return Unknown()
     if value is not None and frame.mode.traced:

@@ -97,14 +97,14 @@ def run_if(frame: Frame, node: ast.If) -> bool:
         if not goes_on or (frame.region is region and not guards):
             frame.region = outer
         return goes_on
-    arms = [
-        _run_arm(frame, branch_region(frame, node, node.test, outcome, taken), block)
-        for taken, block in ((True, node.body), (False, node.orelse))
-    ]
-    goes_on = _merge(frame, arms)
-    going_on = [arm for arm in arms if arm.goes_on]
-    if len(going_on) == 1 and (outcome == "staged" or not _only_raises(node, arms[0].goes_on)):
-        frame.region = going_on[0].region
+    doubted = _doubted_names(frame, node.test)
+    yes = _run_arm(frame, branch_region(frame, node, node.test, outcome, True), node.body, doubted)
+    no = _run_arm(
+        frame, branch_region(frame, node, node.test, outcome, False), node.orelse, doubted
+    )
+    goes_on = _merge(frame, (yes, no))
+    if yes.goes_on != no.goes_on and (outcome == "staged" or not _only_raises(node, yes.goes_on)):
+        frame.region = yes.region if yes.goes_on else no.region
     return goes_on
 
 
@@ -115,11 +115,13 @@ def _only_raises(node: ast.If, body_goes_on: bool) -> bool:
 
 def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
     """Names whose type the test asks about. In one arm they are not what we took them for."""
-    if isinstance(test, ast.BoolOp):
+    if type(test) is ast.BoolOp:
         return [name for part in test.values for name in _doubted_names(frame, part)]
-    if isinstance(test, (ast.UnaryOp, ast.Compare)):
-        return _doubted_names(frame, test.operand if isinstance(test, ast.UnaryOp) else test.left)
-    if isinstance(test, ast.Call) and test.args and isinstance(test.args[0], ast.Name):
+    if type(test) is ast.UnaryOp:
+        return _doubted_names(frame, test.operand)
+    if type(test) is ast.Compare:
+        return _doubted_names(frame, test.left)
+    if type(test) is ast.Call and test.args and isinstance(test.args[0], ast.Name):
         if called_name(test) in _TYPE_TESTS or isinstance(frame.value(test), Unknown):
             return [test.args[0].id]
     return []
@@ -128,9 +130,13 @@ def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
 def doubt(frame: Frame, test: ast.expr) -> bool:
     """Forget what the names are whose type `test` asks about. Returns whether there were any."""
     doubted = _doubted_names(frame, test)
-    for name in doubted:
-        frame.run.store(frame.scope.slots, name, Unknown())
+    _forget(frame, doubted)
     return bool(doubted)
+
+
+def _forget(frame: Frame, names: Sequence[str]) -> None:
+    for name in names:
+        frame.run.store(frame.scope.slots, name, Unknown())
 
 
 def run_alternatives(frame: Frame, blocks: Sequence[tuple[ast.AST, list[ast.stmt]]]) -> bool:
@@ -139,11 +145,14 @@ def run_alternatives(frame: Frame, blocks: Sequence[tuple[ast.AST, list[ast.stmt
     return _merge(frame, arms)
 
 
-def _run_arm(frame: Frame, region: Region, block: list[ast.stmt]) -> _Arm:
+def _run_arm(
+    frame: Frame, region: Region, block: list[ast.stmt], doubted: Sequence[str] = ()
+) -> _Arm:
     run, mode = frame.run, frame.mode
     mark = len(run.journal)
-    if region.test is not None:
-        doubt(frame, region.test)
+    if not block and not doubted:
+        return _Arm(region, {}, True, False)
+    _forget(frame, doubted)
     frame.region = region
     goes_on = statements.execute(frame, block)
     last = frame.region or region
@@ -157,22 +166,22 @@ def _merge(frame: Frame, arms: Sequence[_Arm]) -> bool:
     changed: dict[tuple[int, object], Change] = {}
     for arm in arms:
         changed.update(arm.changes)
-    staying = [arm for arm in arms if not arm.leaves_function]
+    staying = [arm for arm in arms if not arm.leaves_function] if changed else ()
+    first = arms[0].region
+    is_on_tensor = _is_on_tensor(frame, first)
     for place, change in changed.items():
         is_local = change.slots is frame.scope.slots
         reaching = staying if is_local else arms
         values = [a.changes[place].after if place in a.changes else change.before for a in reaching]
-        if len(values) == 2 and is_local and arms[0].region.staged:
-            value = _after_staged_branch(frame, arms[0].region, change, *values)
-        elif all(values) and values and _is_on_tensor(frame, arms[0].region):
-            value = join_staged(
-                frame, arms[0].region.node, list(filter(None, values)), arms[0].region
-            )
+        if len(values) == 2 and is_local and first.staged:
+            value = _after_staged_branch(frame, first, change, *values)
+        elif is_on_tensor and values and all(values):
+            value = join_staged(frame, first.node, list(filter(None, values)), first)
         else:
-            value = join_all(value for value in values if value is not None)
+            value = join_all(filter(None, values))
         if any(values):
             frame.run.store(change.slots, change.key, value)
-    return any(arm.goes_on for arm in arms)
+    return arms[-1].goes_on or any(arm.goes_on for arm in arms)
 
 
 def _is_on_tensor(frame: Frame, region: Region) -> bool:

@@ -26,10 +26,8 @@ from .values import (
     Instance,
     Items,
     Object,
-    Package,
     Partial,
     Py,
-    Super,
     Tensor,
     Unknown,
     Value,
@@ -41,7 +39,8 @@ MAX_LIKE_CALLS = 3
 NEAR_DEPTH = 3
 MAX_FAR_CALLS = 4
 
-_HAS_MEMBERS = (External, Instance, Package, Super, Class, Choice)
+_CALLBACKS = frozenset({Function, Partial, External})
+_CALLABLES = frozenset({Function, Partial, Wrapped, Class})
 
 
 def make_function(frame: Frame, node: FunctionNode) -> Function:
@@ -106,8 +105,8 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
     receiver = callee = None
     if type(func) is ast.Attribute:
         receiver = expressions.evaluate(frame, func.value)
-        if isinstance(receiver, _HAS_MEMBERS):
-            callee = attributes.find_attribute(frame, func, receiver, func.attr)
+        if find := attributes.METHOD_FINDERS.get(type(receiver)):
+            callee = find(frame, func, receiver, func.attr)
         if callee is not None:
             frame.values[func] = callee
     else:
@@ -131,10 +130,12 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
 
 def invoke(callee: Value, call: Call) -> Value:
     """Call `callee` in the present mode and region of `call.frame`."""
-    if isinstance(callee, External):
+    if type(callee) is External:
         return dispatch.call_library(call, callee)
-    if isinstance(callee, Function):
+    if type(callee) is Function:
         return _call_function(callee, call)
+    if type(callee) is Unknown:
+        return unknown_result(call, callee)
     if isinstance(callee, Partial):
         bound = call.passing([*callee.args, *call.args], callee.kwargs | call.kwargs)
         bound.partial = call.partial or callee.partial
@@ -163,10 +164,10 @@ def unknown_result(call: Call, callee: Value | None = None) -> Value:
     """The result of a call that we do not follow, which may change the containers it is given."""
     inputs = [*call.args, *call.kwargs.values()]
     for value in inputs:
-        if isinstance(value, Items) and value.kind == "list" and not value.items:
+        if type(value) is Items and value.kind == "list" and not value.items:
             forget_length(value)
             value.element = Unknown()
-        elif isinstance(value, Dict):
+        elif type(value) is Dict:
             value.complete = False
     if callee is not None:
         inputs.append(callee)
@@ -180,10 +181,7 @@ def _call_function(function: Function, call: Call) -> Value:
     function.called = True
     for frame in caller.stack():
         if frame.function is not None and frame.function.syntax is function.syntax:
-            if any(
-                isinstance(v, (Function, Partial, External))
-                for v in (*call.args, *call.kwargs.values())
-            ):
+            if any(type(v) in _CALLBACKS for v in (*call.args, *call.kwargs.values())):
                 continue  # A helper such as `maybe_apply(f, x)`, used again inside `f`.
             if frame.function is function or frame.depth + 4 < caller.depth:
                 crossed = entered_since(frame.entered, caller.region)
@@ -196,9 +194,7 @@ def _call_function(function: Function, call: Call) -> Value:
         unknown_result(call)
         return blur(join_all(earlier, 1))
     result = run_function(function, call).result
-    if not isinstance(
-        result, (Function, Partial, Wrapped, Class)
-    ):  # No other call stands for these.
+    if type(result) not in _CALLABLES:  # No other call stands for these.
         earlier.append(result)
     return result
 
@@ -211,13 +207,13 @@ def _is_over_budget(function: Function, caller: Frame) -> bool:
 
 
 def _sort_of(value: Value) -> object:
-    if isinstance(value, Tensor):
+    if type(value) is Tensor:
         return value.symbolic, value.nest, value.rank, bool(value.premises)
-    if isinstance(value, Instance):
+    if type(value) is Instance:
         return value.cls
-    if isinstance(value, Function):
+    if type(value) is Function:
         return value.syntax
-    return value.kind if isinstance(value, Py) else type(value)
+    return value.kind if type(value) is Py else type(value)
 
 
 def run_function(function: Function, call: Call) -> Frame:
@@ -225,7 +221,7 @@ def run_function(function: Function, call: Call) -> Frame:
     scope = Scope(function.closure, caller.region, function.module)
     frame = Frame(caller.run, scope, function, caller, call.node)
     frame.run.entered.append(frame)
-    if function.converted is not False and frame.mode.traced:
+    if function.converted not in (False, frame.mode.autograph) and frame.mode.traced:
         frame.mode = frame.mode._replace(autograph=function.converted)
     frame.first_mode = frame.mode
     mark = len(frame.run.journal)

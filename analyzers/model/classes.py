@@ -51,7 +51,7 @@ def lineage(run: Run, cls: Class) -> list[Value]:
 
 
 def own_classes(run: Run, cls: Class) -> list[Class]:
-    return [base for base in lineage(run, cls) if isinstance(base, Class)]
+    return [base for base in cls.lineage or lineage(run, cls) if type(base) is Class]
 
 
 def own_member(run: Run, cls: Class, name: str) -> Value | None:
@@ -103,7 +103,10 @@ def find_member(run: Run, cls: Class, name: str, after: Class | None = None) -> 
     classes = own_classes(run, cls)
     if after is not None:
         classes = classes[classes.index(after) + 1 :] if after in classes else []
-    return next(filter(None, (own_member(run, base, name) for base in classes)), None)
+    for base in classes:
+        if member := base.members.get(name) or own_member(run, base, name):
+            return member
+    return None
 
 
 def bound_member(

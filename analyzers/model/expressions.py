@@ -14,7 +14,7 @@ from .values import NONE, UNKNOWN, Dict, Items, Py, Slice, Tensor, Unknown, Valu
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
-    value = frame.values[node] = _EVALUATORS.get(type(node), _first_use)(frame, node)
+    value = frame.values[node] = _EVALUATORS[type(node)](frame, node)
     return value
 
 
@@ -97,11 +97,9 @@ def _suspension(frame: Frame, node: ast.Yield | ast.YieldFrom | ast.Await) -> Va
     return Unknown()
 
 
-_EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {}
-
-
 def _first_use(frame: Frame, node: ast.AST) -> Value:
     """The table is filled late, because the modules that it names import this one."""
+    _EVALUATORS.update(dict.fromkeys(_EVALUATORS, lambda frame, node: UNKNOWN))
     _EVALUATORS.update(
         {
             ast.Name: names.load,
@@ -131,4 +129,8 @@ def _first_use(frame: Frame, node: ast.AST) -> Value:
             ast.Await: _suspension,
         }
     )
-    return _EVALUATORS.setdefault(type(node), lambda frame, node: UNKNOWN)(frame, node)
+    return _EVALUATORS[type(node)](frame, node)
+
+
+_EVALUATORS: dict[type, Callable[[Frame, Any], Value]]
+_EVALUATORS = dict.fromkeys(ast.expr.__subclasses__(), _first_use)

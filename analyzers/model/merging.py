@@ -39,6 +39,8 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
     """What is true of a value that is either `a` or `b`."""
     if a is b:
         return a
+    if type(a) is Unknown or type(b) is Unknown:
+        return _either(a, b)
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         return _join_tensors(a, b)
     if isinstance(a, Py) and isinstance(b, Py):
@@ -62,6 +64,10 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
         options = list(dict.fromkeys([*_options(a), *_options(b)]))
         if len(options) <= MAX_OPTIONS:
             return Choice(options)
+    return _either(a, b)
+
+
+def _either(a: Value, b: Value) -> Value:
     either = Unknown()
     either.op, either.inputs = "either", (a, b)
     return either

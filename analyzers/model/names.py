@@ -6,7 +6,7 @@ import ast
 import os
 from collections.abc import Sequence
 
-from ..library.spellings import builtin, external, member, resolve
+from ..library.spellings import builtin, external, member
 from ..source import SourceError
 from . import statements
 from .events import Read, TracedRead, place_of
@@ -17,6 +17,8 @@ from .modules import Module
 from .state import Frame, Run, Scope
 from .syntax import alias_of
 from .values import UNKNOWN, External, Missing, Package, Py, Tensor, Unknown, Value
+
+_DATA = frozenset({Py, Tensor, Unknown})
 
 
 def load(frame: Frame, node: ast.Name) -> Value:
@@ -29,7 +31,7 @@ def load(frame: Frame, node: ast.Name) -> Value:
             value = scope.slots.get(name)
         if value is None:
             value = _bind_global(frame.run, scope, name) or builtin(name) or _unbound(frame, name)
-        if isinstance(value, (Py, Tensor, Unknown)) and frame.function and value is not UNKNOWN:
+        if type(value) in _DATA and frame.function and value is not UNKNOWN:
             note_read(frame, node, scope, name, value)
             is_shared = scope.parent is None and name in scope.module.rebound_globals
             if is_shared and not getattr(value, "symbolic", False):
@@ -173,7 +175,7 @@ def imported_as(run: Run, module: Module, node: ast.Import | ast.ImportFrom, nam
     source = imported(module, node.module, node.level)
     if isinstance(source, Package):
         return package_member(run, source, alias.name)
-    return resolve(member(source, alias.name)) if isinstance(source, External) else Unknown()
+    return member(source, alias.name) if isinstance(source, External) else Unknown()
 
 
 def imported(module: Module, dotted: str | None, level: int) -> Value:

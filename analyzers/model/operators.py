@@ -14,7 +14,6 @@ from .formats import percent_fields
 from .merging import join_all
 from .state import Frame
 from .values import (
-    CERTAIN,
     NOT_CONSTANT,
     UNKNOWN,
     Dict,
@@ -65,11 +64,11 @@ def evaluate_binary(frame: Frame, node: ast.BinOp) -> Value:
 
 def binary(frame: Frame, node: ast.AST, kind: ast.operator, left: Value, right: Value) -> Value:
     op, fold = OPERATORS[type(kind)]
-    if isinstance(left, Py) and left.kind == "str":
+    if type(left) is Py and left.kind == "str":
         return _string_operation(frame, node, op, left, right)
-    if isinstance(left, Items) or isinstance(right, Items) or is_none(left) or is_none(right):
+    if type(left) is Items or type(right) is Items or is_none(left) or is_none(right):
         frame.run.emit(Operation(frame, node, (left, right)))
-    if isinstance(left, Tensor) or isinstance(right, Tensor):
+    if type(left) is Tensor or type(right) is Tensor:
         return _tensor_operation(frame, node, op, left, right)
     if isinstance(left, Py) and isinstance(right, Py):
         result = _number(op, fold, left, right)
@@ -130,8 +129,8 @@ def _tensor_operation(frame: Frame, node: ast.AST, op: str, left: Value, right: 
         return Unknown().made_by(op, (left, right), frame, node)
     result = tensors.apply_operator(frame, node, op, (left, right))
     result.nest = may_be_list and op == "add" and not isinstance(other, Py)
-    premises = [tensor.premises for tensor in operands]
-    result.premises = CERTAIN.union(*premises) if all(premises) else CERTAIN
+    if operands[0].premises and operands[-1].premises:
+        result.premises = operands[0].premises | operands[-1].premises
     return result
 
 

@@ -17,7 +17,7 @@ from .values import NONE, Array, Dict, Items, Object, Tensor, Unknown
 
 def execute(frame: Frame, block: Iterable[ast.AST]) -> bool:
     for statement in block:  # noqa: SIM110 - a generator here costs a tenth of all analysis
-        if not _RUNNERS.get(type(statement), _first_use)(frame, statement):
+        if not _RUNNERS[type(statement)](frame, statement):
             return False
     return True
 
@@ -161,11 +161,9 @@ def _match(frame: Frame, node: ast.Match) -> bool:
     return branches.run_alternatives(frame, [*((node, c.body) for c in node.cases), (node, [])])
 
 
-_RUNNERS: dict[type, Callable[[Frame, Any], bool]] = {}
-
-
 def _first_use(frame: Frame, node: ast.AST) -> bool:
     """The table is filled late, because the modules that it names import this one."""
+    _RUNNERS.update(dict.fromkeys(_RUNNERS, lambda frame, node: True))
     _RUNNERS.update(
         {
             ast.Assign: _assign,
@@ -195,4 +193,8 @@ def _first_use(frame: Frame, node: ast.AST) -> bool:
             ast.While: loops.run_while,
         }
     )
-    return _RUNNERS.setdefault(type(node), lambda frame, node: True)(frame, node)
+    return _RUNNERS[type(node)](frame, node)
+
+
+_RUNNERS: dict[type, Callable[[Frame, Any], bool]]
+_RUNNERS = dict.fromkeys(ast.stmt.__subclasses__(), _first_use)

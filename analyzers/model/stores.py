@@ -31,7 +31,7 @@ from .values import (
 
 
 def assign(frame: Frame, target: ast.expr, value: Value, statement: ast.AST) -> None:
-    if isinstance(target, ast.Name):
+    if type(target) is ast.Name:
         frame.values[target] = value
         _store_name(frame, target, value, statement)
     elif isinstance(target, ast.Attribute):
@@ -68,7 +68,7 @@ def _store_name(frame: Frame, target: ast.Name, value: Value, statement: ast.AST
     scope = frame.scope.outer_names.get(name, frame.scope)
     previous = scope.slots.get(name)
     is_global_state = scope.parent is None and isinstance(previous, (Py, Tensor))
-    if scope is not frame.scope or is_global_state or is_variable(previous):
+    if scope is not frame.scope or is_global_state or (previous and is_variable(previous)):
         announce(frame, statement, "name", target, scope, name, value, previous)
     frame.run.store(scope.slots, name, value)
 

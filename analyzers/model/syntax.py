@@ -3,42 +3,49 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_COMPOUND = (ast.If, ast.For, ast.While, ast.With, ast.Try, ast.ExceptHandler, ast.Match)
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_BLOCKS: dict[type, tuple[str, ...]] = {
+    **dict.fromkeys((ast.If, ast.For, ast.While), ("body", "orelse")),
+    **dict.fromkeys((ast.With, ast.ExceptHandler, ast.match_case), ("body",)),
+    ast.Try: ("body", "handlers", "orelse", "finalbody"),
+    ast.Match: ("cases",),
+}
+_ASSIGNING = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.For, ast.With})
 
 
-def statements_in(block: Iterable[ast.AST]) -> Iterator[ast.AST]:
+def statements_in(block: Iterable[ast.AST]) -> list[ast.AST]:
     """The statements of one scope in source order, without those of nested definitions."""
+    found: list[ast.AST] = []
     for statement in block:
-        yield statement
-        if isinstance(statement, (*_COMPOUND, ast.match_case)):
-            for name in _BLOCKS:
-                yield from statements_in(getattr(statement, name, ()))
+        found.append(statement)
+        for name in _BLOCKS.get(type(statement), ()):
+            found += statements_in(getattr(statement, name))
+    return found
 
 
-def targets_of(statement: ast.AST) -> Iterator[ast.expr]:
+def targets_of(statement: ast.AST) -> list[ast.expr]:
     """The names, attributes and subscripts that a statement assigns to."""
+    if type(statement) not in _ASSIGNING:
+        return []
     if isinstance(statement, ast.Assign):
         waiting: list[ast.expr] = list(statement.targets)
-    elif isinstance(statement, (ast.AugAssign, ast.For)):
-        waiting = [statement.target]
-    elif isinstance(statement, ast.AnnAssign):
-        waiting = [statement.target] if statement.value else []
     elif isinstance(statement, ast.With):
         waiting = [item.optional_vars for item in statement.items if item.optional_vars]
     else:
-        return
+        is_bare = isinstance(statement, ast.AnnAssign) and statement.value is None
+        waiting = [] if is_bare else [statement.target]  # type: ignore
+    found = []
     while waiting:
         target = waiting.pop()
-        if isinstance(target, (ast.Tuple, ast.List)):
+        if type(target) is ast.Tuple or type(target) is ast.List:
             waiting += target.elts
-        elif isinstance(target, ast.Starred):
+        elif type(target) is ast.Starred:
             waiting.append(target.value)
         else:
-            yield target
+            found.append(target)
+    return found
 
 
 def bindings_in(block: Iterable[ast.AST]) -> dict[str, list[ast.AST]]:

@@ -305,7 +305,7 @@ class Missing(Value):
 
 def constant(value: Value | None, default: Any = None) -> Any:
     """The Python constant that `value` is known to be, or `default`."""
-    return value.const if isinstance(value, Py) and value.const is not NOT_CONSTANT else default
+    return value.const if type(value) is Py and value.const is not NOT_CONSTANT else default
 
 
 def integer(value: Value | None) -> int | None:
@@ -314,11 +314,11 @@ def integer(value: Value | None) -> int | None:
 
 
 def is_none(value: Value | None) -> bool:
-    return isinstance(value, Py) and value.const is None
+    return type(value) is Py and value.const is None
 
 
 def is_variable(value: Value | None) -> bool:
-    return isinstance(value, Tensor) and value.kind == "variable"
+    return type(value) is Tensor and value.kind == "variable"
 
 
 def underlying_function(value: Value | None) -> Function | None:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import ast
+from operator import attrgetter
 
 from ..model.events import Call, Operation, Unpack
 from ..model.queries import count_of
@@ -30,6 +31,7 @@ RULE = Rule(
     """,
 )
 
+_OP = attrgetter("op")
 _TAKE_LISTS = ("concat", "stack", "add_n", "global_norm", "gradients", "squeeze", "reshape")
 
 
@@ -52,8 +54,10 @@ def _unpacked(unpack: Unpack) -> Fault | None:
 
 @RULE.on("tf.*", "keras.ops.*", Operation)
 def _used_as_tensor(event: Call | Operation) -> Fault | None:
+    operands = event.args if isinstance(event, Call) else event.operands
+    if "while_loop" not in map(_OP, operands):
+        return None
     if isinstance(event, Call):
-        operands = event.args
         is_op = isinstance(event.result, Tensor) and not event.result.nest
         # A full reduction gives the same with the extra axis.
         if (
@@ -62,10 +66,8 @@ def _used_as_tensor(event: Call | Operation) -> Fault | None:
             or (event.op.startswith("reduce") and len(operands) == 1)
         ):
             return None
-    else:
-        operands = event.operands
-        if all(isinstance(operand, (Items, Unknown)) for operand in operands):
-            return None
+    elif all(isinstance(operand, (Items, Unknown)) for operand in operands):
+        return None
     for result in operands:
         if result.op == "while_loop" and len(result.parts()) == 1 and result.call:
             return RULE.fault(
