@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import gc
-import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from .cores import usable_cores
 from .model.workspace import Workspace
 from .project import Project
 from .results import UnitResult
 from .unit import Planner, analyse_file
 
+if TYPE_CHECKING:
+    from multiprocessing.sharedctypes import SynchronizedArray
+
 Task = tuple[int, str]
 """The number of a project, and one of its files."""
 
 FILES_PER_BATCH = 12
-LARGEST_BATCH = 500
 MAX_PROCESSES = 8
 """Each parses the shared files again, so more would mostly cost memory."""
 RECURSION_LIMIT = 6000
@@ -56,30 +60,37 @@ class _Worker:
         return result
 
 
-_worker: _Worker
+class _Share:
+    """One process's way through the batches. It keeps to neighbours, which import the same files."""
+
+    def __init__(
+        self, worker: _Worker, batches: Sequence[Sequence[Task]], taken: SynchronizedArray[int]
+    ) -> None:
+        self.worker, self.batches, self.taken = worker, batches, taken
+        self.position = 0
+
+    def analyse_next(self) -> list[tuple[int, str, UnitResult]]:
+        with self.taken.get_lock():
+            taken = bytes(self.taken[:])
+            if taken[self.position : self.position + 1] != b"\0":
+                longest = max(re.finditer(b"\0+", taken), key=lambda gap: len(gap[0]))
+                self.position = (longest.start() + longest.end()) // 2
+            self.taken[self.position] = 1
+        self.position += 1
+        return self.worker.analyse(self.batches[self.position - 1])
 
 
-def _start(worker: _Worker) -> None:
-    global _worker
-    _worker = worker
+_share: _Share
 
 
-def _analyse(tasks: Sequence[Task]) -> list[tuple[int, str, UnitResult]]:
-    return _worker.analyse(tasks)
+def _start(share: _Share) -> None:
+    global _share
+    _share = share
+    gc.disable()
 
 
-def _usable_cores() -> int:
-    # In a container, `cpu_count` is the host's.
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def _batches(tasks: Sequence[Task], processes: int) -> Iterator[Sequence[Task]]:
-    """Long runs first, as neighbours import the same files. Short ones last, to finish together."""
-    start = 0
-    while start < len(tasks):
-        size = min(max((len(tasks) - start) // (3 * processes), FILES_PER_BATCH), LARGEST_BATCH)
-        yield tasks[start : start + size]
-        start += size
+def _analyse_next(_: object) -> list[tuple[int, str, UnitResult]]:
+    return _share.analyse_next()
 
 
 def analyse_files(
@@ -89,14 +100,16 @@ def analyse_files(
     planner: Planner | None,
 ) -> Iterator[tuple[int, str, UnitResult]]:
     worker = _Worker(projects, overlay, planner)
-    processes = min(_usable_cores(), len(tasks) // (2 * FILES_PER_BATCH), MAX_PROCESSES)
-    batches = _batches(tasks, max(processes, 1))
+    batches = [tasks[n : n + FILES_PER_BATCH] for n in range(0, len(tasks), FILES_PER_BATCH)]
+    processes = min(usable_cores(), len(tasks) // (2 * FILES_PER_BATCH), MAX_PROCESSES)
     if processes < 2:
         for batch in batches:
             yield from worker.analyse(batch)
         return
+    import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    with ProcessPoolExecutor(processes, initializer=_start, initargs=(worker,)) as pool:
-        for results in pool.map(_analyse, batches):
+    share = _Share(worker, batches, multiprocessing.Array("b", len(batches)))
+    with ProcessPoolExecutor(processes, initializer=_start, initargs=(share,)) as pool:
+        for results in pool.map(_analyse_next, range(len(batches))):
             yield from results

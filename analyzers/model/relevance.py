@@ -20,6 +20,7 @@ from .syntax import (
     DEFINITIONS,
     alias_of,
     bound_name,
+    called_name,
     is_docstring,
     names_in,
     statements_in,
@@ -30,7 +31,6 @@ from .words import (
     BUILDS_TENSORS,
     CONTROL_FLOW,
     KERAS_METHODS,
-    LIBRARY_NAMES,
     MAKES_VARIABLES,
     STARTS_TRACING,
     TRACES,
@@ -39,7 +39,7 @@ from .words import (
 )
 
 _INNER_FROM = re.compile(r"from (?<=[ \t]from )[\w.]+ import ")
-_ITEM_STORES = ("]=", "] =", "] +=", "] -=", "] *=", "] /=", "]+=", "]-=", "]*=", "]/=")
+_ITEM_STORE = re.compile(r"\] ?[-+*/]?=(?!=)")
 _ALWAYS = (*CONTROL_FLOW, *STARTS_TRACING)
 
 
@@ -57,31 +57,37 @@ class Relevance:
         self.includes_everything = everything or module.mentions(None, TRACES)
 
     def touches_tensorflow(self) -> bool:
-        """Whether the file names TensorFlow, or imports anything from a file that does."""
-        if not any(map(_is_code, self.module.tree.body)):
-            return self.module.mentions(None, LIBRARY_NAMES)
-        return self.module.mentions(None, (*LIBRARY_NAMES, *KERAS_METHODS)) or any(
-            self.run.workspace.mentions(origin.path, LIBRARY_NAMES)
-            if isinstance(origin, _Origin)
-            else not isinstance(origin, (External, Py, Unknown))
-            for origin in self._imports.values()
+        """Whether the file imports TensorFlow, or anything from a file that does."""
+        module, workspace = self.module, self.run.workspace
+        if workspace.imports_library(module.path, module.source):
+            return True
+        return module.mentions(None, KERAS_METHODS) or (
+            any(map(_is_code, module.tree.body))
+            and any(map(self._may_use_library, self._origins()))
         )
+
+    def _may_use_library(self, named: tuple[str, _Origin | Value]) -> bool:
+        _, origin = named
+        if isinstance(origin, _Origin):
+            return self.run.workspace.imports_library(origin.path)
+        if isinstance(origin, External):
+            return origin.name.startswith(("tf", "keras"))
+        return not isinstance(origin, (Py, Unknown))
 
     @cached_property
     def words(self) -> Words:
         return *_ALWAYS, *self._own_words()
 
-    @cached_property
-    def _imports(self) -> dict[str, _Origin | Value]:
-        module, found = self.module, dict[str, _Origin | Value]()
+    def _origins(self) -> Iterator[tuple[str, _Origin | Value]]:
+        """Each imported name that the code may use."""
+        module = self.module
         used = names_in(module.tree) if module.path.endswith("__init__.py") else None
         for statement in self._import_statements():
             for name in map(bound_name, statement.names):
                 if name == "*":
-                    found[""] = Package("")  # Every text has the empty word.
+                    yield "", Package("")  # Every text has the empty word.
                 elif used is None or name in used:
-                    found[name] = self._origin(module, statement, name)
-        return found
+                    yield name, self._origin(module, statement, name)
 
     def _origin(
         self, module: Module, statement: ast.Import | ast.ImportFrom, name: str, hops: int = 4
@@ -118,7 +124,7 @@ class Relevance:
     def _own_words(self) -> Iterator[str]:
         """The file's own names for traced functions and for the callables that matter."""
         module = self.module
-        for name, origin in self._imports.items():
+        for name, origin in self._origins():
             if isinstance(origin, _Origin):
                 tracing = self.run.workspace.tracing_names(origin.path)
                 if origin.name is None:
@@ -150,7 +156,7 @@ class Relevance:
             return True
         if ("+=" in text or "-=" in text) and self.module.mentions(None, MAKES_VARIABLES):
             return True
-        return "]" in text and has_any(text, _ITEM_STORES) and _stores_by_position(node)
+        return bool(_ITEM_STORE.search(text)) and _may_store_in_tensor(self.module, node)
 
     def includes_all_of(self, cls: ast.ClassDef) -> bool:
         """Whether its methods may call traced ones that it inherits."""
@@ -166,15 +172,26 @@ def _is_code(statement: ast.stmt) -> bool:
     return not isinstance(statement, (ast.Import, ast.ImportFrom)) and not is_docstring(statement)
 
 
-def _stores_by_position(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+def _may_store_in_tensor(module: Module, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     for statement in statements_in(function.body):
-        if isinstance(statement, ast.FunctionDef) and _stores_by_position(statement):
+        if isinstance(statement, ast.FunctionDef) and _may_store_in_tensor(module, statement):
             return True
         for target in targets_of(statement):
-            if isinstance(target, ast.Subscript):
-                key = target.slice
-                if not isinstance(key, ast.JoinedStr) and not isinstance(
-                    getattr(key, "value", 0), str
-                ):
+            if isinstance(target, ast.Subscript) and not _is_text(target.slice):
+                binders = module.bindings(function).get(getattr(target.value, "id", ""))
+                if not binders or not all(map(_binds_container, binders)):
                     return True
     return False
+
+
+def _is_text(key: ast.expr) -> bool:
+    return isinstance(key, ast.JoinedStr) or isinstance(getattr(key, "value", 0), str)
+
+
+def _binds_container(statement: ast.AST) -> bool:
+    value = getattr(statement, "value", None)
+    if isinstance(value, ast.Call):
+        return called_name(value) in ("dict", "list", "defaultdict", "OrderedDict", "as_list")
+    value = value.left if isinstance(value, ast.BinOp) else value
+    is_whole = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)
+    return is_whole and isinstance(value, (ast.List, ast.Dict, ast.ListComp, ast.DictComp))

@@ -3,6 +3,7 @@
 A rule that fires in code which nothing traces needs a word here for what it listens to.
 """
 
+import re
 from functools import cache
 
 Words = tuple[str, ...]
@@ -11,7 +12,6 @@ TRACES = (
     *(".function(", ".function\n", ".function,", ".function  #", ".function if"),
     *("@function", "import function", ", function\n", ", function,"),
 )
-LIBRARY_NAMES = ("tensorflow", "keras")
 KERAS_METHODS = ("def call(", "def update_state(", "def train_step(", "def test_step(")
 MAKES_VARIABLES = ("Variable(", "get_variable(", "add_weight(")
 CONTROL_FLOW = (
@@ -24,7 +24,7 @@ CONTROL_FLOW = (
         "case(",
         "select(",
         "switch(",
-        "gradient(",
+        ".gradient(",
         "control_flow_ops",
         "].assign",
         " is True",
@@ -65,6 +65,18 @@ MAKES_STATE = (
     *MAKES_VARIABLES,
     *("run_eagerly", "Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
 )
+_IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow|keras|tf_keras)\b")
+
+
+def imports_library(text: str) -> bool:
+    """A line of prose may pass for an import of TensorFlow or Keras, which only costs time."""
+    for word in ("tensorflow", "keras"):
+        at = text.find(word)
+        while at >= 0:
+            if _IMPORT.search(text, max(at - 16, 0), at + len(word) + 1):
+                return True
+            at = text.find(word, at + 1)
+    return False
 
 
 def has_any(text: str, words: Words) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -11,10 +12,11 @@ from ..source import Source, SourceError, read_source
 from ..versions import Versions, declared_versions
 from .layout import Layout
 from .modules import Module
-from .words import TRACES, Words, has_any
+from .words import TRACES, Words, has_any, imports_library
 
 MAX_PARSED_SIZE = 7_000_000
 """Characters of source whose trees a worker keeps. A tree takes about 25 bytes for each."""
+_IMPORTS_LIBRARY = "<imports library>"
 _SETUP = "<setup>"
 _TRACING_NAMES = "<tracing names>"
 
@@ -34,6 +36,7 @@ class Workspace:
         self._modules: dict[str, Module | SourceError] = {}
         self._declared: dict[str, Versions] = {}
         self._mentions: dict[tuple[str, Words], bool] = {}
+        self._importers: dict[str, bool] = {}
         self._tracing_names: dict[str, frozenset[str]] = {}
         self._facts: dict[tuple[str, Question], Fact] = {}
 
@@ -53,15 +56,24 @@ class Workspace:
 
     def mentions(self, path: str, words: Words, source: Source | None = None) -> bool:
         """Whether a file has one of `words`. It is not parsed for this."""
-        question = path, words
-        self.asked.add(question)
-        if question not in self._mentions:
-            try:
-                text = (source or read_source(path, self.overlay.get(path))).text
-            except SourceError:
-                text = ""
-            self._mentions[question] = has_any(text, words)
-        return self._mentions[question]
+        self.asked.add((path, words))
+        if (path, words) not in self._mentions:
+            self._mentions[path, words] = has_any(
+                source.text if source else self._text(path), words
+            )
+        return self._mentions[path, words]
+
+    def imports_library(self, path: str, source: Source | None = None) -> bool:
+        self.asked.add((path, _IMPORTS_LIBRARY))
+        if path not in self._importers:
+            self._importers[path] = imports_library(source.text if source else self._text(path))
+        return self._importers[path]
+
+    def _text(self, path: str) -> str:
+        try:
+            return read_source(path, self.overlay.get(path)).text
+        except SourceError:
+            return ""
 
     def tracing_names(self, path: str) -> frozenset[str]:
         if not self.mentions(path, TRACES):
@@ -84,8 +96,8 @@ class Workspace:
 
     @contextmanager
     def visiting(self, path: str) -> Iterator[None]:
-        """Afterwards free the file unless another needed it, and the least used of the rest."""
-        is_needed = path in self._modules
+        """Afterwards free the file if no other is likely to import it, and the least used."""
+        is_needed = path in self._modules or "test" not in os.path.basename(path)
         self.asked, self.read_whole, self.imported_names = set(), {path}, set()
         yield
         if not is_needed:
@@ -112,7 +124,9 @@ class Workspace:
 
     def _answer(self, path: str, question: Question) -> str:
         if isinstance(question, tuple):
-            return "yes" if self.mentions(path, question) else "no"
+            return str(self.mentions(path, question))
+        if question == _IMPORTS_LIBRARY:
+            return str(self.imports_library(path))
         if question == _TRACING_NAMES:
             return " ".join(sorted(self.tracing_names(path)))
         module = self.module(path)
