@@ -61,7 +61,7 @@ class _Worker:
 
 
 class _Share:
-    """One process's way through the batches. It keeps to neighbours, which import the same files."""
+    """One process's way through the batches. It keeps to neighbours, which share imports."""
 
     def __init__(
         self, worker: _Worker, batches: Sequence[Sequence[Task]], taken: SynchronizedArray[int]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model import calls, classes
@@ -58,6 +60,7 @@ _ROLES = {
     "keras.constraints.": Role({"__call__": 1}, False),
     "keras.optimizers.": Role({}, False),
 }
+_NO_GRADIENTS = re.compile(r"Optimizer(V2)?$|^keras\.callbacks\.")
 LAYERS_WITH_VARIABLES = frozenset(
     "Dense EinsumDense Embedding Conv1D Conv2D Conv3D Conv1DTranspose Conv2DTranspose "
     "Conv3DTranspose DepthwiseConv1D DepthwiseConv2D SeparableConv1D SeparableConv2D "
@@ -78,6 +81,13 @@ def role_of(run: Run, cls: Class) -> Role | None:
         if isinstance(base, External) and base.name.startswith("keras."):
             return next((r for start, r in _ROLES.items() if base.name.startswith(start)), None)
     return None
+
+
+def is_outside_gradients(run: Run, cls: Class) -> bool:
+    """Whether it is a metric, optimizer, callback or the like, which nothing differentiates."""
+    role = role_of(run, cls)
+    bases = (base.name for base in classes.lineage(run, cls) if isinstance(base, External))
+    return role.differentiated is False if role else any(map(_NO_GRADIENTS.search, bases))
 
 
 def keras_version(run: Run, cls: Class) -> int | None:
@@ -156,6 +166,8 @@ def call_instance(instance: Instance, call: Call) -> Value:
         return _layer_result(call, "") if role else calls.unknown_result(call)
     bound = Partial(method, [instance], {})
     function, parameters = tracing.open_parameters(run, bound)
+    if function and len(call.args) > len(parameters) and not function.syntax.args.vararg:
+        return _layer_result(call, "")  # An attribute holds another layer than this when called so.
     for position, parameter in enumerate(parameters):
         if function is not None:
             tracing.refute_presumption(run, function, parameter, call.arg(position, parameter.arg))
@@ -210,6 +222,8 @@ def _layer(call: Call) -> Value:
     """The making of a library's layer or loss, or a method call on one."""
     owner, _, last = call.name.rpartition(".")
     if last == "__call__":
+        if owner == "keras.layers.Lambda" and isinstance(call.receiver, Object):
+            _wire_lambda(call, call.receiver.creation)
         return _layer_result(call, owner.rpartition(".")[2])
     if last == "compile":
         return _compile(call)
@@ -221,6 +235,13 @@ def _layer(call: Call) -> Value:
     for callback in filter(None, callbacks):
         _trace_callback(call, callback, 1, differentiated=True)
     return python.new_object(call)
+
+
+def _wire_lambda(call: Call, creation: Call) -> None:
+    """To find its output's shape, Keras calls the function on tensors of the model's own shapes."""
+    function = creation.arg(0, "function")
+    if function and _is_wiring(call) and creation.arg(1, "output_shape", "arguments") is None:
+        _trace_callback(call, function, 1, differentiated=True, given=call.args[:1])
 
 
 def _layer_result(call: Call, layer: str, wired: bool = False) -> Value:
@@ -289,7 +310,9 @@ def _base_init(call: Call) -> Value:
     return Unknown()
 
 
-def _trace_callback(call: Call, callback: Value, count: int, differentiated: bool) -> None:
+def _trace_callback(
+    call: Call, callback: Value, count: int, differentiated: bool, given: Sequence[Value] = ()
+) -> None:
     frame, function = call.frame, underlying_function(callback)
     if function is None or (frame.mode.traced and not frame.mode.session):
         return
@@ -302,4 +325,7 @@ def _trace_callback(call: Call, callback: Value, count: int, differentiated: boo
         for value in arguments:
             if isinstance(value, Tensor):
                 value.batched = True
-        calls.invoke(callback, call.passing(arguments))
+                # A loss or metric gets one output at a time, even if a model has several.
+                value.nest &= count == 1
+        given = [tensors.as_argument(frame, call.node, value) for value in given]
+        calls.invoke(callback, call.passing(given or arguments))

@@ -78,7 +78,9 @@ def by_table(call: Call) -> Value:
         own = tensors.common_dtype(operands) if has_tensor else None
         if len(operands) == 1:
             own = dtype_of(operand)
-        dtype = tensors.as_float(own) if dtype == "float" else own
+        # A mean of integers is rounded down, so one of an unknown dtype is taken for floats.
+        is_float = dtype == "float" or (own is None and call.op == "reduce_mean")
+        dtype = tensors.as_float(own) if is_float else own
     if call.kwargs or rule.dtype_position:
         dtype = chosen_dtype(call, rule.dtype_position, dtype)
     if call.name.startswith("keras") and rule.shape == "given" and len(call.args) > 2:
@@ -283,6 +285,12 @@ def _norm(call: Call) -> Value:
         shape_of(value), call.arg(2, "axis"), call.arg(3, "keepdims", "keep_dims")
     )
     return result(call, tensors.as_float(dtype_of(value)), shape)
+
+
+@_special("clip_by_global_norm")
+def _clip_together(call: Call) -> Value:
+    clipped = Unknown().made_by("call", call.args, call.frame, call.node)
+    return Items("tuple", [clipped, result(call, "float", ())], call.region)
 
 
 @_special("argmax", "argmin")

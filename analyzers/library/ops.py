@@ -61,6 +61,7 @@ OPS: dict[str, Op] = {
         Op("unknown", "first"),
     ),
     **_all("eye", Op("unknown", "float32", 3)),
+    **_all("confusion_matrix", Op("unknown", "int32", 4)),
     **_all("one_hot einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
 }
 

@@ -26,6 +26,7 @@ from ..model.values import (
     Unknown,
     Value,
     constant,
+    is_numpy_array,
 )
 from . import op_calls, tensors
 from .dispatch import models
@@ -264,7 +265,7 @@ def _iter(call: Call) -> Value:
     source = call.arg(0)
     if isinstance(source, Dataset):
         return Dataset(source.element, is_iterator=True)
-    is_python = isinstance(source, (Items, Lazy)) or getattr(source, "name", "") == "np.ndarray"
+    is_python = isinstance(source, (Items, Lazy)) or is_numpy_array(source)
     return new_object(call) if is_python else unknown(call)
 
 
@@ -328,6 +329,11 @@ def _numpy_array(call: Call) -> Value:
     if call.name in ("np.array", "np.asarray") and not isinstance(call.arg(0), Items):
         return unknown(call)  # It may be a scalar.
     return Object("np.ndarray", call, call.region).made_by("call", call.args, call.frame, call.node)
+
+
+@models(*(f"np.{name}" for name in "sqrt exp log cos sin abs square clip power float32".split()))
+def _numpy_elementwise(call: Call) -> Value:
+    return _numpy_array(call) if is_numpy_array(call.arg(0)) else unknown(call)
 
 
 @models("math.*", "time.time", "time.perf_counter", "time.monotonic", "random.random")

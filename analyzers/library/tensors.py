@@ -13,13 +13,13 @@ from ..model.values import (
     DType,
     External,
     Items,
-    Object,
     Py,
     Shape,
     StaticShape,
     Tensor,
     Unknown,
     Value,
+    is_numpy_array,
 )
 from . import shapes
 from .ops import OPS
@@ -184,7 +184,7 @@ def as_argument(frame: Frame, node: ast.AST, value: Value, depth: int = MAX_NEST
         placeholder = another(frame, node, value, "argument")
         placeholder.kind = "tensor"
         return placeholder
-    if isinstance(value, Object) and value.name == "np.ndarray":
+    if is_numpy_array(value):
         placeholder = make(frame, node, "argument", (value,))
         placeholder.batched = True
         return placeholder

@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 
 from .events import Call
+from .modules import Module
 from .state import Frame
 from .syntax import called_name
 from .values import (
@@ -28,6 +29,7 @@ from .words import MAKES_STATE, RUNS_CALLBACKS, STARTS_TRACING, TRACES
 MAX_DEPTH = 9
 MAX_INNER_DEPTH = 6
 MAX_EAGER_DEPTH = 3
+SMALL_BODY = 3
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 _CONSTRUCTORS = ("__init__", "build", "__post_init__")
@@ -91,8 +93,15 @@ def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> b
         if frame.region and frame.region.in_loop and module.mentions(None, TRACES):
             return True
     # A small helper may hold the division in an arm of `tf.where`, or make what is assigned into.
-    is_small = len(syntax.body) <= 3 and frame.depth <= 1
-    return is_small and frame.mentions(("where(", "] =", "] +="))
+    if len(syntax.body) > SMALL_BODY or frame.depth > 1:
+        return False
+    is_selector = module is frame.module and is_small_selector(module, syntax)
+    return is_selector or frame.mentions(("where(", "] =", "] +="))
+
+
+def is_small_selector(module: Module, syntax: _Def) -> bool:
+    """Such a helper may apply `tf.where` to a division that its caller made."""
+    return len(syntax.body) <= SMALL_BODY and module.mentions(syntax, ("where(",))
 
 
 def _makes_function(syntax: _Def) -> bool:

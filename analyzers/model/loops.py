@@ -21,7 +21,6 @@ from .values import (
     Items,
     Lazy,
     Missing,
-    Object,
     Py,
     Slice,
     StaticShape,
@@ -29,6 +28,7 @@ from .values import (
     Unknown,
     Value,
     is_none,
+    is_numpy_array,
 )
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -155,11 +155,7 @@ def _can_be_staged(source: Value) -> bool:
 def _is_python(source: Value) -> bool:
     if isinstance(source, Lazy):
         return all(isinstance(part, Py) or _is_python(part) for part in source.sources)
-    return isinstance(source, (Items, Dict, StaticShape)) or _is_array(source)
-
-
-def _is_array(value: Value) -> bool:
-    return isinstance(value, Object) and value.name == "np.ndarray"
+    return isinstance(source, (Items, Dict, StaticShape)) or is_numpy_array(source)
 
 
 def python_element(frame: Frame, node: ast.AST, source: Value, construct: ast.AST) -> Value:
@@ -212,6 +208,8 @@ def unpacked_elements(
     element = python_element(frame, node, source, target)
     if isinstance(element, Tensor) and isinstance(source, Items):
         return [tensors.another(frame, part, element) for part in target.elts]
+    if isinstance(element, Unknown):
+        return [Unknown().made_by("part", (source,), frame, part) for part in target.elts]
     return [blur(element) for _ in target.elts]
 
 

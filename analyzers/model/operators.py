@@ -30,6 +30,7 @@ from .values import (
     constant,
     integer,
     is_none,
+    is_numpy_array,
 )
 
 _Fold = Callable[[Any, Any], Any] | None
@@ -82,9 +83,19 @@ def binary(frame: Frame, node: ast.AST, kind: ast.operator, left: Value, right: 
         result = Items(left.kind, None, frame.region, join_all(left.parts()))
         if left.items is not None and 0 < (integer(right) or 0) * len(left.items) <= 8:
             result.items = left.items * right.const
+    elif array := _numpy_operand(op, left, right):
+        result = Object(array.name, array.creation, frame.region)
     else:
         result = Unknown()
     return result.made_by(op, (left, right), frame, node)
+
+
+def _numpy_operand(op: str, left: Value, right: Value) -> Object | None:
+    """An array, if element-wise arithmetic has one and nothing that might be a tensor."""
+    array, other = (left, right) if type(left) is Object else (right, left)
+    if type(array) is not Object or not is_numpy_array(array) or op == "matmul":
+        return None
+    return array if isinstance(other, Py) or is_numpy_array(other) else None
 
 
 def _number(op: str, fold: _Fold, left: Py, right: Py) -> Py:
@@ -235,7 +246,7 @@ def subscript(frame: Frame, node: ast.AST, base: Value, index: Value) -> Value:
         return join_all(base.slots.values()) if base.complete else base.default or Unknown()
     if isinstance(base, StaticShape):
         return shapes.index_static_shape(frame, node, base, index)
-    if isinstance(base, Object) and base.name == "np.ndarray" and isinstance(index, Slice):
+    if is_numpy_array(base) and isinstance(index, Slice):
         return base
     return Unknown().made_by("index", (base, index), frame, node)
 

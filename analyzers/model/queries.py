@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .events import Event, Write
 from .modes import Region
 from .state import Frame
-from .syntax import positional_parameters, targets_of
+from .syntax import positional_parameters, targets_of, words_in
 from .values import (
     NOT_CONSTANT,
     Dict,
@@ -37,6 +37,9 @@ _SETUP_WORDS = (
     "is_tensor",
     "symbolic",
 )
+_TRACE_WORDS = frozenset(
+    f"{again}trac{ending}" for again in ("", "re") for ending in ("e", "es", "ed", "ing", "ings")
+)
 _MUTATORS = frozenset({"append", "add", "update", "setdefault", "extend"})
 
 
@@ -61,6 +64,11 @@ def repeats(event: Event) -> bool:
 def escapes_trace(write: Write) -> bool:
     """Whether a traced write goes to something that outlives the trace."""
     return repeats(write) and any(region.kind == "trace" for region in write.crossed)
+
+
+def records_traces(write: Write) -> bool:
+    """Whether the name says that the place counts or lists traces, which is a known idiom."""
+    return not _TRACE_WORDS.isdisjoint(words_in(ast.unparse(write.target)))
 
 
 def staged_branch(event: Event) -> Region | None:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from .following import is_small_selector
 from .modules import Module
 from .names import imported, imported_as
 from .state import Run
@@ -137,8 +138,11 @@ class Relevance:
             elif not isinstance(origin, (Py, Unknown)):
                 yield name  # Anything may lie in a folder.
         for name, bindings in module.bindings(module.tree).items():
-            source = getattr(bindings[-1], "value", None)
-            if isinstance(source, (ast.Attribute, ast.Call)):
+            last = bindings[-1]
+            source = getattr(last, "value", None)
+            if isinstance(last, ast.FunctionDef) and is_small_selector(module, last):
+                yield f"{name}("
+            elif isinstance(source, (ast.Attribute, ast.Call)):
                 if has_any(f"{module.source.lines[source.lineno - 1]}(", _ALWAYS):
                     yield name
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -12,6 +13,7 @@ _BLOCKS: dict[type, tuple[str, ...]] = {
     ast.Try: ("body", "handlers", "orelse", "finalbody"),
     ast.Match: ("cases",),
 }
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ASSIGNING = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.For, ast.With})
 
 
@@ -81,6 +83,11 @@ def first_row(statement: ast.stmt) -> int:
 def called_name(call: ast.Call) -> str:
     """The last part of the name that is called."""
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+def words_in(name: str) -> set[str]:
+    """The words of an identifier or expression, in lower case."""
+    return {word.lower() for word in _WORD.findall(name)}
 
 
 def is_docstring(statement: ast.AST) -> bool:

@@ -317,6 +317,10 @@ def is_none(value: Value | None) -> bool:
     return type(value) is Py and value.const is None
 
 
+def is_numpy_array(value: Value | None) -> bool:
+    return type(value) is Object and value.name == "np.ndarray"
+
+
 def is_variable(value: Value | None) -> bool:
     return type(value) is Tensor and value.kind == "variable"
 

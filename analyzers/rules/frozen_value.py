@@ -5,7 +5,7 @@ import ast
 from ..model.events import Call
 from ..model.modes import entered_since
 from ..model.queries import is_guarded, repeats
-from ..model.syntax import brief
+from ..model.syntax import brief, words_in
 from ..model.values import Object, Tensor, integer
 from .base import Fault, Rule
 
@@ -48,6 +48,7 @@ CLOCKS = (
     "datetime.datetime.now",
 )
 _NOT_DRAWS = ("seed", "default_rng", "get_state", "set_state", "getstate", "setstate")
+_FIXED_USES = ("seed", "init", "name", "filename", "variable")
 _PYTHON_ITERATORS = ("iter", "itertools.cycle", "itertools.count")
 
 
@@ -87,7 +88,7 @@ def _is_meant_to_be_fixed(call: Call) -> bool:
             label = ast.unparse(node.func)
         elif isinstance(node, ast.Assign):
             label = ast.unparse(node.targets[0])
-        if any(word in label.lower() for word in ("seed", "init", "name", "variable")):
+        if any(word.startswith(_FIXED_USES) for word in words_in(label)):
             return True
     return False
 

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from ..model.events import TracedCall
 from ..model.modes import Region, enclosing, entered_since
+from ..model.parameters import parameters_of
 from ..model.syntax import brief, names_in
 from ..model.values import (
     Function,
@@ -92,9 +93,9 @@ def _depends_on_pass(target: Value, loop: Region) -> bool:
         target = target.target
     if not isinstance(target, Function):
         return _belongs_to_pass(target, loop)
-    captured = map(
-        target.closure.slots.get, names_in(target.syntax) if target.closure.parent else ()
-    )
+    own = {parameter.arg for parameter in parameters_of(target)}
+    free = names_in(target.syntax) - own if target.closure.parent else ()
+    captured = map(target.closure.slots.get, free)
     return any(_belongs_to_pass(value, loop) for value in captured if value)
 
 

@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Call, Write
-from ..model.queries import escapes_trace, is_guarded, origin, repeats
+from ..model.queries import escapes_trace, is_guarded, origin, regions_in_graph, repeats
 from ..model.syntax import brief
 from ..model.values import Py, Tensor, is_variable
 from .base import Fault, Rule
@@ -50,6 +50,8 @@ RULE = Rule(
     """,
 )
 
+_RETURN_IT = "Return the tensor from the traced function."
+
 
 @RULE.on(Write)
 def _check(write: Write) -> Fault | None:
@@ -59,12 +61,17 @@ def _check(write: Write) -> Fault | None:
         return None
     if not escapes_trace(write) or is_variable(write.previous) or was_reset_in_trace(write):
         return None
+    write.frame.run.notes.setdefault(RULE.code, {})[value] = write
     name = brief(write.target)
     read = write.frame.run.traced_reads.get(write.cause)
     if _fills_cache(write):
         message = f"`{name}` caches a tensor of this trace, which a later trace cannot use."
         return RULE.fault(write, message, warning=True, cause=write.cause, details="cache")
-    if (write.previous and origin(value) is origin(write.previous)) or is_guarded(write):
+    if (
+        (write.previous and origin(value) is origin(write.previous))
+        or is_guarded(write)
+        or _is_tested(write)
+    ):
         return None  # It is only cast, or is rebuilt when a test shows the need.
     was_read = (
         read is not None and read.trace in write.crossed and isinstance(read.value, (Tensor, Py))
@@ -101,11 +108,34 @@ def _read_after_trace(call: Call) -> Fault | None:
         or is_variable(tensor)
     ):
         return None
-    is_inner = any(frame.function and frame.function.closure.parent for frame in call.frame.stack())
-    if is_inner or tensor.frame is None or tensor.frame.mode.session:
+    if _is_in_inner_function(call) or tensor.frame is None or tensor.frame.mode.session:
         return None
     message = f"`{brief(call.receiver_node)}` was stored by a trace, so it has no value."
-    return RULE.fault(call, message, advice="Return the tensor from the traced function.")
+    return RULE.fault(call, message, advice=_RETURN_IT)
+
+
+@RULE.on("tf.*", "keras.ops.*", "np.*", "float")
+def _used_after_trace(call: Call) -> Fault | None:
+    stored = None if call.mode.traced else call.frame.run.notes.get(RULE.code)
+    for position, value in enumerate(call.args if stored else ()):
+        write, node = stored and stored.get(value), call.arg_node(position)
+        is_used = isinstance(call.result, Tensor) or not call.name.startswith("tf.")
+        if write and node and is_used and not _is_in_inner_function(call):
+            message = f"`{brief(node)}` was stored by a trace, so it has no value."
+            return RULE.fault(call, message, advice=_RETURN_IT, cause=write.cause)
+    return None
+
+
+def _is_in_inner_function(call: Call) -> bool:
+    """Such a function may be run on its own here, and within the trace in truth."""
+    return any(frame.function and frame.function.closure.parent for frame in call.frame.stack())
+
+
+def _is_tested(write: Write) -> bool:
+    """Whether Python, perhaps in a caller, has looked at the attribute before it is set anew."""
+    tests = (r.test for r in regions_in_graph(write) if r.test and r.is_branch and not r.staged)
+    read = (getattr(node, "attr", None) for test in tests for node in ast.walk(test))
+    return write.kind == "attribute" and write.key in read
 
 
 def _fills_cache(write: Write) -> bool:

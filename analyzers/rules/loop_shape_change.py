@@ -8,7 +8,7 @@ from ..library.shapes import shape_of
 from ..model.events import Carried, Loop, LoopCall
 from ..model.loops import opening_call, runs_over_dataset, sets_loop_options
 from ..model.merging import paired_parts
-from ..model.values import UNSURE, Items, Shape, StaticShape, Tensor, Value, integer
+from ..model.values import UNSURE, Items, Py, Shape, StaticShape, Tensor, Value, integer
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -146,7 +146,21 @@ def _is_fixed(allowed: Shape | None, axis: int, initial: Value, loop: Loop | Loo
     if allowed is None:
         # Without a signature, a traced function sees the full shapes of its arguments.
         return not _has_invariants(loop) and bool(initial.premises)
-    return -len(allowed) <= axis < len(allowed) and allowed[axis] not in (None, UNSURE)
+    if not -len(allowed) <= axis < len(allowed) or allowed[axis] is None:
+        return False
+    return allowed[axis] != UNSURE or (
+        not _has_invariants(loop) and _is_made_with_int(initial, axis)
+    )
+
+
+def _is_made_with_int(initial: Value, axis: int) -> bool:
+    """A size that is given as a Python int is static, whichever int it is."""
+    is_filled = initial.op in ("zeros", "ones", "fill") and initial.call is not None
+    sizes = initial.call.arg(0, "shape", "dims") if initial.call and is_filled else None
+    size = sizes.items[axis] if isinstance(sizes, Items) and sizes.items else None
+    # AutoGraph's `len` of a tensor may be a tensor.
+    is_length = size is not None and size.op == "len" and isinstance(size.inputs[0], Tensor)
+    return isinstance(size, Py) and size.kind == "int" and not is_length
 
 
 def resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int | None:
@@ -159,13 +173,21 @@ def resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int | 
         return 0 if step.call is None or step.call.arg(2, "axis") is None else None
     if step.op == "concat" and step.call is not None:
         parts = step.inputs[0].parts()
-        if len(parts) > 1 and any(last_reshaping(part) is inside for part in parts):
-            return integer(step.call.arg(1, "axis"))
+        axis = integer(step.call.arg(1, "axis"))
+        if len(parts) > 1 and any(_is_grown_from(inside, part, axis) for part in parts):
+            return axis
     if allowed and final.shape and len(allowed) == len(final.shape):
         for axis, sizes in enumerate(zip(allowed, final.shape, strict=True)):
             if UNSURE not in sizes and None not in sizes and sizes[0] != sizes[1]:
                 return axis
     return None
+
+
+def _is_grown_from(inside: Tensor, part: Value, axis: int | None) -> bool:
+    step = last_reshaping(part)
+    if step.op != "concat" or step.call is None or integer(step.call.arg(1, "axis")) != axis:
+        return step is inside
+    return any(_is_grown_from(inside, earlier, axis) for earlier in step.inputs[0].parts())
 
 
 def last_reshaping(value: Value) -> Value:

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from ..model.events import Write
-from ..model.queries import escapes_trace, is_guarded, staged_branch, tensors_in
+from ..model.queries import escapes_trace, is_guarded, records_traces, staged_branch, tensors_in
 from ..model.syntax import brief
 from ..model.values import Unknown, is_variable
 from .base import Fault, Rule
@@ -48,7 +48,7 @@ def _check(write: Write) -> Fault | None:
         write.value
     )
     in_branch = staged_branch(write) is not None
-    if "trac" in name.lower() or not (holds_data or in_branch or _is_computed_in_graph(write)):
+    if records_traces(write) or not (holds_data or in_branch or _is_computed_in_graph(write)):
         return None
     message = (
         f"`{name}` gets an element only while this is traced, and not each time the graph runs."

@@ -3,7 +3,7 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Write
-from ..model.queries import escapes_trace, staged_branch
+from ..model.queries import escapes_trace, records_traces, staged_branch
 from ..model.syntax import brief, targets_of
 from ..model.values import Py, Tensor, Unknown
 from .base import Fault, Rule
@@ -103,7 +103,7 @@ def _check(write: Write) -> Fault | None:
             return None
     name = brief(write.target)
     if (
-        "trac" in name.lower()
+        records_traces(write)
         or _makes_names(write)
         or _is_undone(write)
         or (not in_body and was_reset_in_trace(write))

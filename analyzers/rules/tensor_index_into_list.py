@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..model.events import Index
 from ..model.queries import origin, regions_in_graph
 from ..model.syntax import brief
-from ..model.values import Dict, Items, Object
+from ..model.values import Dict, Items, is_numpy_array
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -56,7 +56,7 @@ def _check(event: Index) -> Fault | None:
         what = f"a Python {base.kind}"
     elif isinstance(base, Dict) and not (event.mode.session or event.mode.v1_behavior):
         what = "a Python dict"
-    elif isinstance(base, Object) and base.name == "np.ndarray":
+    elif is_numpy_array(base):
         what = "a NumPy array"
     else:
         return None

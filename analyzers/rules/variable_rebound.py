@@ -58,6 +58,11 @@ def _check(write: Write) -> Fault | None:
             return RULE.fault(write, message, cause=write.cause)
     if not isinstance(write.value, Tensor) or write.value.op == "assign":
         return None
+    if (
+        write.kind == "attribute"
+        and list(getattr(write.owner, "slots", {}).values()).count(variable) > 1
+    ):
+        return None  # Another attribute keeps the Variable, and this one is derived from it.
     if not escapes_trace(write) and not _is_training_step(write, variable):
         return None
     if not any(

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ast
 
+from ..library.keras import is_outside_gradients
 from ..library.op_calls import where_arguments
 from ..model.events import Call
 from ..model.gradients import carries_gradient, hazards_in, nan_hazards, shields
@@ -91,6 +92,9 @@ def _presumed_differentiated(call: Call) -> list[str] | None:
     has_unseen_callers = call.mode.session or (entry.caller and entry.caller.is_imagined)
     name = entry.function.name if entry.function else ""
     if not has_unseen_callers or (name.startswith("_") and not name.endswith("__")):
+        return None
+    owner = entry.function.owner if entry.function else None
+    if owner and is_outside_gradients(entry.run, owner):
         return None
     if any(frame.mentions(("GradientTape",)) for frame in frames):
         return None  # It has a tape of its own, and this line is outside it.

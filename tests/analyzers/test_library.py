@@ -9,9 +9,9 @@ import pytest
 from ctlflow.analyzers.library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES
 from ctlflow.analyzers.library.ops import OPS
 from ctlflow.analyzers.model import names, statements
-from ctlflow.analyzers.model.workspace import Workspace
 from ctlflow.analyzers.model.state import Frame, Run
 from ctlflow.analyzers.model.values import UNSURE, Tensor
+from ctlflow.analyzers.model.workspace import Workspace
 from ctlflow.analyzers.project import Options, Project
 from support.analysis import ROOT, lint_files
 from support.tensorflow_runs import check_on_tensorflow
@@ -52,6 +52,7 @@ ARGUMENTS = {
     "diag_part trace": "x",
     "bias_add": "x, v",
     "eye": "2",
+    "confusion_matrix": "i, i",
     "one_hot sequence_mask": "i, 3",
     "einsum": "'ij->i', x",
     "scatter_nd": "[[0]], [1.0], [2]",
@@ -72,6 +73,7 @@ OTHER_EXPRESSIONS = """
     tf.image.resize(x[..., None], (2, 2)); tf.map_fn(lambda row: row[0], x); tf.unstack(x)[0]
     keras.ops.sum(x, axis=0); keras.ops.max(x); keras.ops.power(x, v); keras.ops.concatenate([x, x])
     tf.pad(x, [[1, 0], [0, 2]]); tf.TensorArray(tf.int32, 2).unstack(i).stack(); keras.layers.Dense(4)(x)
+    tf.clip_by_global_norm([x, v], 1.0)[1]; tf.reduce_mean(i); tf.reduce_mean(tf.einsum("ij->i", x))
 """
 
 
