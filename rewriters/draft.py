@@ -56,7 +56,7 @@ class Draft:
             if isinstance(node, ast.stmt):
                 self.fix.replace_statements(node, self.text(node))
             elif isinstance(node, ast.expr) and self.text(node) != self.fix.text(node):
-                self.fix.replace(node, self.text(node))
+                self._commit_expression(node)
         for node, items in self._added.items():
             if self.is_replaced(node):
                 continue
@@ -66,6 +66,13 @@ class Draft:
             elif isinstance(node, ast.List | ast.Tuple):
                 for item in items:
                     self.fix.add_element(node, item)
+
+    def _commit_expression(self, node: ast.expr) -> None:
+        match self.fix.syntax.parent(node):
+            case ast.Assign([ast.Name(name)], value) as statement if value is node:
+                if name == self.text(node):
+                    return self.fix.delete(statement)
+        self.fix.replace(node, self.text(node))
 
     def _extended(self, node: ast.AST, added: list[str]) -> str:
         if isinstance(node, ast.List | ast.Tuple):

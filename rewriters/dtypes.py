@@ -10,7 +10,7 @@ import ast
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ..analyzers.library.ops import OPS
 from ..analyzers.library.tensors import dtype_named_by
@@ -68,15 +68,18 @@ def dtype_before(
     statement: ast.stmt,
     values: Sequence[Value],
     alike: Mapping[Value, Value] | None = None,
+    *,
+    ragged: bool = False,
 ) -> DTypeText:
     """The dtype that `values` share, as source that is valid before `statement` in `frame`.
 
     `alike` has further pairs of one dtype, such as the last and first value of a loop variable.
+    `ragged` says that the values need not have one shape.
     """
     known = next(filter(None, (dtype_of(v) for v in values if not isinstance(v, Py))), None)
     search = _Search(fix, frame, statement, known, alike or {})
     search.shows_float = any(_shows_float(part) for value in values for part in value.history())
-    sources = list(search.sources(values))
+    sources = list(search.sources(values, ragged))
     rank, text = min(sources, key=lambda source: source[0], default=(_UNLIKELY, ""))
     # Even a Python number decides the dtype if nothing else goes into the value.
     is_alone = rank == _DOUBTFUL and len(search.leaves) == 1
@@ -120,8 +123,8 @@ class _Search:
     def literal(self, dtype: str | None) -> str:
         return self.fix.spell(f"tensorflow.{dtype}", self.statement)
 
-    def sources(self, values: Sequence[Value]) -> Iterator[tuple[int, str]]:
-        waiting = deque(_Lead(value) for value in values)
+    def sources(self, values: Sequence[Value], ragged: bool) -> Iterator[tuple[int, str]]:
+        waiting = deque(_Lead(value, reduced=ragged) for value in values)
         seen = set(waiting)
         while waiting:
             lead = waiting.popleft()
@@ -223,13 +226,13 @@ def values_at_hand(fix: FixBuilder, frame: Frame, statement: ast.stmt) -> dict[V
     nodes = [*ast.walk(scope)] if frame.function else []
     attributes = [node for node in nodes if _is_attribute_of_name(node)]
     # An attribute that the function sets need not exist yet.
-    stored = {ast.unparse(n) for n in attributes if isinstance(getattr(n, "ctx", 0), ast.Store)}
+    stored = {ast.unparse(n) for n in attributes if isinstance(n.ctx, ast.Store)}
     local = local_names(scope)
     outer = [node for node in nodes if isinstance(node, ast.Name) and node.id not in local]
     found: dict[Value, str] = {}
-    for node in (*outer, *attributes):
+    for node in (n for n in (*outer, *attributes) if isinstance(n.ctx, ast.Load)):
         value = value_of(syntax, node, frame)
-        if isinstance(value, Tensor) and value not in found and isinstance(node, ast.expr):
+        if isinstance(value, Tensor) and value not in found:
             text = ast.unparse(node)
             usable = text not in stored and _can_quote(syntax, frame, node, statement)
             found |= {value: text} if usable else {}
@@ -247,13 +250,15 @@ def _can_quote(syntax: Syntax, frame: Frame, node: ast.expr, statement: ast.stmt
     return is_inside and is_plain and is_stable(syntax, node, statement)
 
 
-def _is_attribute_of_name(node: ast.AST) -> bool:
+def _is_attribute_of_name(node: ast.AST) -> TypeGuard[ast.Attribute]:
     return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
 
 
 def _default_dtype(value: Value) -> str | None:
     if value.call and value.call.name.startswith("keras"):
         return None  # `floatx` is a setting.
+    if value.op == "one_hot" and value.call and value.call.arg(2, "on_value", "off_value"):
+        return None
     if value.op == "counter" and isinstance(value, Tensor):
         return value.dtype
     if value.op in ("to_float", "cast") or (value.call and value.call.name == "tf.get_variable"):

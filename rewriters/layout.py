@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import dropwhile, pairwise
 
 from ..analyzers.hunks import hunks
+from .precedence import level_of
 from .text import Line, is_comment, margin, separating_commas, split_lines, starts_cell
 
 _USUAL_LIMITS = (80, 88, 100, 120)
@@ -139,6 +142,7 @@ def _split(text: str, masked: str, limit: int, unit: str, in_brackets: bool) -> 
         return _split(next(parts), next(parts), limit, unit, True)
 
     cuts = [at + 1 for at in separating_commas(masked) if at + 1 < len(text)] if in_brackets else []
+    cuts = cuts or (_clauses(masked) if in_brackets else [])
     if cuts:
         spans = zip([0, *cuts], [*cuts, len(text)], strict=True)
         return [line for start, stop in spans for line in piece(start, stop, indent)]
@@ -146,6 +150,10 @@ def _split(text: str, masked: str, limit: int, unit: str, in_brackets: bool) -> 
     if not pairs:
         return [text]
     start, stop = max(pairs, key=lambda p: (_width(text[: p[0]]) < limit, p[1] - p[0]))
+    if not in_brackets and stop + 1 < len(text) and (lines := _at_operators(text, limit, unit)):
+        head, *operands = lines
+        parts = (piece(begin, end, indent + unit) for begin, end in operands)
+        return [text[: head[1]] + "(", *(line for part in parts for line in part), indent + ")"]
     inner = masked[start + 1 : stop].strip()
     if re.fullmatch(r'[\w."]+', inner) and len(inner) < 20:
         return [text]  # A line of its own for one short word reads worse than a long line.
@@ -154,6 +162,40 @@ def _split(text: str, masked: str, limit: int, unit: str, in_brackets: bool) -> 
         body = piece(start + 1, stop, indent + unit, ",")
     tail = _split(indent + text[stop:], indent + masked[stop:], limit, unit, False)
     return [text[: start + 1], *body, *tail]
+
+
+def _clauses(masked: str) -> list[int]:
+    """Where each `for` of a comprehension starts, and each `if` after one."""
+    words = re.finditer(r"(?<=\S) (for|if) ", masked)
+    outer = [word for word in words if not _depth_change(masked[: word.start()])]
+    return [word.start() for word in dropwhile(lambda word: word[1] == "if", outer)]
+
+
+def _at_operators(text: str, limit: int, unit: str) -> list[tuple[int, int]]:
+    """For `x = a + b`: the span of `x = `, then of each line that the value takes in brackets."""
+    offset = len(margin(text))
+    try:
+        statements = ast.parse(text[offset:]).body if text.isascii() else []
+    except SyntaxError:
+        return []
+    match statements:
+        case [ast.Assign() | ast.AugAssign() | ast.Return() as statement]:
+            value = statement.value
+        case _:
+            return []
+    if not isinstance(value, ast.BinOp) or value.end_col_offset != statement.end_col_offset:
+        return []
+    cuts = [offset + value.col_offset, len(text)]
+    level = level_of(text[cuts[0] :])
+    if _width(margin(text) + unit + text[cuts[0] :]) > limit:
+        while isinstance(value, ast.BinOp):
+            end = offset + (value.left.end_col_offset or 0)
+            end += len(text[end:]) - len(text[end:].lstrip(") "))
+            cuts.insert(1, end)
+            if level_of(text[cuts[0] : end].rstrip()) != level:
+                break
+            value = value.left
+    return [(0, cuts[0]), *pairwise(cuts)]
 
 
 def _bracket_pairs(masked: str) -> Iterator[tuple[int, int]]:

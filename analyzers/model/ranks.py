@@ -10,10 +10,11 @@ from collections.abc import Iterable, Sequence
 from ..library.op_calls import first
 from ..library.ops import OPS
 from ..library.shapes import adds_axis, shape_of
+from .events import Call
 from .state import Frame
 from .values import UNKNOWN, Items, Py, Slice, Tensor, Unknown, Value, constant, integer, is_none
 
-Rank = dict[Value | None, int]
+Rank = dict[object, int]
 """The greatest of several terms, each a value's rank plus a number. The key None counts as 0."""
 
 _MAX_DEPTH = 40
@@ -47,7 +48,7 @@ class Ranks:
         """How many axes `condition` lacks beside `arms`, which have one shape. None if unknown."""
         own = self._of(condition)
         options = [self._of(arm) for arm in arms]
-        options.append(_greatest(options))
+        options.append(greatest(options))
         if any(_is_at_least(own, rank) for rank in options):
             return 0
         for count in range(1, _MAX_MISSING_AXES + 1):
@@ -93,31 +94,44 @@ class Ranks:
         rule = OPS[op].shape if op in OPS else None
         if rule == "broadcast" or op == "where":
             operands = [v for v in value.inputs if getattr(v, "kind", "") != "str"]
-            return _greatest(self._of(operand, depth) for operand in operands)
+            return greatest(self._of(operand, depth) for operand in operands)
         if rule == "scalar":
             return {None: 0}
         if op in _FROM_SHAPE:
             shape = _shape_argument(value)
             is_borrowed = shape is not None and shape.op in ("shape", "static-shape")
             return self._of(shape.inputs[0], depth) if shape and is_borrowed else None
-        if rule == "reduce" and call:
-            axis = call.arg(1, "axis", "reduction_indices")
-            keeps = constant(call.arg(2, "keepdims", "keep_dims") or Py("bool", False))
-            if keeps is False and (axis is None or is_none(axis)):
-                return {None: 0}
-            change = 0 if keeps else _axes_dropped(axis) if keeps is False else None
-        elif op == "index":
-            change = _axes_added(value.inputs[1])
-        elif op in ("squeeze", "argmax", "argmin") and call:
-            is_plain = len(call.args) < 3 and "keepdims" not in call.kwargs
-            change = _axes_dropped(call.arg(1, "axis")) if is_plain else None
-        elif op == "expand_dims" and call:
-            change = None if isinstance(call.arg(1, "axis"), Items) else 1
-        else:
-            is_copy = op in ("cast", "to_float") or (op == "constant" and len(value.inputs) == 1)
-            change = 0 if rule == "first" or is_copy else None
-        operand = first(call) if call else value.inputs[0]
+        if rule == "reduce" and call and _keeps_axes(call) is False and _axis(call) is None:
+            return {None: 0}
+        change, operand = rank_change(value), first(call) if call else value.inputs[0]
         return None if change is None else _plus(self._of(operand, depth), change)
+
+
+def rank_change(value: Value) -> int | None:
+    """How many more axes `value` has than its first operand, whatever the rank of that is."""
+    op, call = value.op, value.call
+    rule = OPS[op].shape if op in OPS else None
+    if rule == "reduce" and call:
+        keeps = _keeps_axes(call)
+        return 0 if keeps else _axes_dropped(_axis(call)) if keeps is False else None
+    if op == "index":
+        return _axes_added(value.inputs[1])
+    if op in ("squeeze", "argmax", "argmin") and call:
+        is_plain = len(call.args) < 3 and "keepdims" not in call.kwargs
+        return _axes_dropped(call.arg(1, "axis")) if is_plain else None
+    if op == "expand_dims" and call:
+        return None if isinstance(call.arg(1, "axis"), Items) else 1
+    is_copy = op in ("cast", "to_float") or (op == "constant" and len(value.inputs) == 1)
+    return 0 if rule == "first" or is_copy else None
+
+
+def _axis(reduction: Call) -> Value | None:
+    axis = reduction.arg(1, "axis", "reduction_indices")
+    return None if is_none(axis) else axis
+
+
+def _keeps_axes(reduction: Call) -> bool | None:
+    return constant(reduction.arg(2, "keepdims", "keep_dims") or Py("bool", False))
 
 
 def _shape_argument(value: Value) -> Value | None:
@@ -147,7 +161,7 @@ def _plus(rank: Rank, count: int) -> Rank:
     return {base: offset + count for base, offset in rank.items()}
 
 
-def _greatest(ranks: Iterable[Rank]) -> Rank:
+def greatest(ranks: Iterable[Rank]) -> Rank:
     merged: Rank = {}
     for rank in ranks:
         for base, offset in rank.items():

@@ -62,9 +62,14 @@ def like_for_choice(site: Site, values: Sequence[Value], met: Meetings) -> Like 
     """The dtype for a choice among `values`, given what later code does with it."""
     if not any(map(is_number, values)) and all(map(may_be_tensor, values)):
         return like_of(site, values)
+    kinds = {value.kind if isinstance(value, Py) else "" for value in values}
+    met_dtypes = {dtype_of(operand) for operand in met.operands}
+    if kinds == {"bool"} and met_dtypes - {"bool"}:
+        raise Decline("a truth value is computed with, which a boolean tensor does not allow")
+    if kinds == {"int"} and met.positions and met_dtypes - {"int32"}:
+        raise Decline("a whole number is an index or size, and is computed with too")
     if like := like_of(site, values) or like_of(site, met.tensors[:1]):
         return like
-    kinds = {value.kind if isinstance(value, Py) else "" for value in values}
     meets_float = any(is_float(dtype_of(operand)) for operand in met.operands)
     if all(map(is_number, values)) and (kinds != {"int"} or meets_float):
         return Like("float32", None, "float32")
@@ -163,6 +168,8 @@ def sure_dtype(frame: Frame, value: Value) -> str | None:
     if getattr(frame.syntax, "decorator_list", None):
         given = [v for v in given if v.op != "signature" or v.frame is not frame.caller]
     for kin in _kin(value, given):
+        if kin.op == "divide" and not kin.call and _divides_integers(frame, kin):
+            return "float64"
         if isinstance(kin, Tensor) and kin.dtype not in (None, "float"):
             copies = any(isinstance(part, DType) for part in kin.inputs) or (
                 kin.op in ("constant", "variable") and any(map(may_be_tensor, kin.inputs))
@@ -170,6 +177,12 @@ def sure_dtype(frame: Frame, value: Value) -> str | None:
             if kin.op == "signature" or (kin.op in _SETS_DTYPE and kin.call and not copies):
                 return kin.dtype
     return None
+
+
+def _divides_integers(frame: Frame, quotient: Value) -> bool:
+    tensors = [part for part in quotient.inputs if not isinstance(part, Py)]
+    dtypes = (sure_dtype(frame, part) if dtype_of(part) else None for part in tensors)
+    return bool(tensors) and all(dtype in ("int32", "int64") for dtype in dtypes)
 
 
 def _at_hand(site: Site) -> Iterator[tuple[str, Value]]:
@@ -208,6 +221,8 @@ class Meetings(NamedTuple):
     """The values that it is computed with."""
     handed_on: list[ast.Call]
     """The calls that get it, and may need a Python number."""
+    positions: list[ast.AST]
+    """Where it is an index or one of a list of sizes, and so must stay an integer."""
 
     @property
     def tensors(self) -> list[Value]:
@@ -216,7 +231,7 @@ class Meetings(NamedTuple):
 
 def meetings(site: Site, nodes: Sequence[ast.AST]) -> Meetings:
     """Follow the value of some expressions through arithmetic, assignments and `return`."""
-    found = Meetings([], [])
+    found = Meetings([], [], [])
     waiting = [(site.frame, node) for node in nodes]
     seen = set(waiting)
     while waiting:
@@ -247,6 +262,11 @@ def _follow(frame: Frame, node: ast.AST, found: Meetings) -> list[tuple[Frame, a
             operands = [*parent.args[frame.value(parent).op == "where" :]]
         case ast.Call() if frame.value(parent).op not in ("cast", "constant"):
             found.handed_on.append(parent)
+        case ast.Subscript() | ast.Slice():
+            found.positions.append(parent)
+        case ast.List() | ast.Tuple():
+            if isinstance(frame.module.parents[parent], ast.Call | ast.keyword | ast.Subscript):
+                found.positions.append(parent)
         case ast.IfExp() if node is not parent.test:
             return [(frame, parent)]
         case ast.Assign(targets=[ast.Name(id=name)]):

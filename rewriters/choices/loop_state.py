@@ -14,11 +14,9 @@ from ..names import declared_outer, names_read, names_written, occurrences
 from ..planning import Decline
 from .dtypes import Like, as_tensor, converted_to, like_of, meetings, reads_after
 from .paths import is_read_later, values_after, values_before
-from .ranks import has_many_elements
+from .ranks import has_many_elements, is_resized
 from .site import Site
 from .sorts import is_number, may_be_tensor
-
-_RESIZING = frozenset({"concat", "pad", "boolean_mask", "tile", "repeat"})
 
 
 class Carried(NamedTuple):
@@ -39,6 +37,8 @@ def adapt_integer(site: Site, name: str, reads: Sequence[ast.AST], *, inside: bo
         is_doubtful = [v for v in met.tensors if dtype_of(v) not in ("int32", "bool")]
         if not is_doubtful and not any(map(is_float, dtypes)):
             continue
+        if met.positions:
+            raise Decline(f"what `{name}` gives is an index or size, and is computed with too")
         like = like_of(site, is_doubtful[:1])
         dtype = like.text(site) if like else None
         if dtype is None:
@@ -111,8 +111,7 @@ def _keeps_shape(site: Site, initial: Value, final: Value) -> bool:
         sizes = zip(before, after, strict=False)
         if len(before) != len(after) or any(a != b and UNSURE not in (a, b) for a, b in sizes):
             return False
-    is_sliced = final.op == "index" and final.inputs[0] is initial
-    return not is_sliced and not (final.op in _RESIZING and initial in final.history())
+    return not is_resized(initial, final)
 
 
 def _joins_ranks(value: Value) -> bool:

@@ -1,4 +1,7 @@
-"""How the rank of a condition relates to that of its arms, even where neither rank is known."""
+"""How the rank of a condition relates to that of its arms, even where neither rank is known.
+
+Unlike `analyzers.model.ranks.Ranks`, this goes by the shapes that the caller at hand passes.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ from collections.abc import Sequence
 
 from ...analyzers.library.ops import OPS
 from ...analyzers.library.shapes import adds_axis
+from ...analyzers.model.ranks import Rank, greatest, rank_change
 from ...analyzers.model.values import (
     UNSURE,
     Items,
@@ -36,10 +40,8 @@ ELEMENTWISE = {
 }
 _SAME_RANK = ELEMENTWISE | {"either", "cond", "zeros_like", "ones_like", "softmax", "log_softmax"}
 _PASSED_ON = ("argument", "parameter", "constant")
+_RESIZING = ("concat", "pad", "boolean_mask", "tile", "repeat")
 _MAX_STEPS = 12
-
-Rank = dict[object, int]
-"""The rank of each tensor that a value stems from, plus a number. None stands for rank 0."""
 
 
 def axis_of(value: Value) -> int | None:
@@ -66,18 +68,16 @@ def is_whole(part: Value) -> bool:
 
 
 def _rank_change(value: Value) -> int | None:
-    """How many more axes `value` has than its first input."""
-    if value.op == "index":
-        parts = index_parts(value)
-        if all(isinstance(part, Py | Slice) or adds_axis(part) for part in parts):
-            dropped = sum(isinstance(p, Py) and p.is_number for p in parts)
-            return sum(map(adds_axis, parts)) - dropped
-    elif is_reduction(value) and value.call and axis_of(value) is not None:
-        kept = value.call.arg(3 if value.op == "norm" else 2, "keepdims", "keep_dims")
-        return 0 if constant(kept) is True else -1
-    elif value.op in ("expand_dims", "squeeze") and axis_of(value) is not None:
-        return 1 if value.op == "expand_dims" else -1
-    return None
+    """Here the operand is taken for a tensor, so `x[0]` has one axis less."""
+    if (
+        value.op == "index"
+        and isinstance(part := value.inputs[1], Slice | Py)
+        and not is_none(part)
+    ):
+        return -(isinstance(part, Py) and part.is_number)
+    if value.op == "norm" and value.call and axis_of(value) is not None:
+        return 0 if constant(value.call.arg(3, "keepdims", "keep_dims")) is True else -1
+    return rank_change(value)
 
 
 def _rank(value: Value, known: dict[Value, Rank], steps: int = _MAX_STEPS) -> Rank:
@@ -88,11 +88,9 @@ def _rank(value: Value, known: dict[Value, Rank], steps: int = _MAX_STEPS) -> Ra
     elif not may_be_tensor(value):
         rank = {None: 0}
     elif steps and value.inputs and (value.op in _SAME_RANK or value.op in _PASSED_ON):
-        rank = {}
-        for part in value.inputs[:1] if value.op in _PASSED_ON else value.inputs:
-            for root, more in _rank(part, known, steps - 1).items():
-                rank[root] = max(more, rank.get(root, more))
-    elif steps and (change := _rank_change(value)) is not None:
+        parts = value.inputs[:1] if value.op in _PASSED_ON else value.inputs
+        rank = greatest(_rank(part, known, steps - 1) for part in parts)
+    elif steps and value.inputs and (change := _rank_change(value)) is not None:
         inner = _rank(value.inputs[0], known, steps - 1)
         rank = {root: more + change for root, more in inner.items() if root is not None}
     else:
@@ -156,6 +154,11 @@ def has_many_elements(value: Value, steps: int = _MAX_STEPS) -> bool:
     if keeps_rows(value):
         sources = value.inputs[:1]
     return any(has_many_elements(source, steps - 1) for source in sources)
+
+
+def is_resized(old: Value, new: Value) -> bool:
+    is_sliced = new.op == "index" and new.inputs[0] is old
+    return is_sliced or (new.op in _RESIZING and old in new.history())
 
 
 def picks_rows(condition: Value, arms: Sequence[Value]) -> bool | None:

@@ -22,6 +22,7 @@ from ...analyzers.model.values import (
 from ..planning import Decline
 from .dtypes import Like, as_tensor, like_for_choice, meetings, reads_after
 from .paths import Block, arms_of, ends, returns_in, values_after
+from .ranks import is_resized
 from .site import Site
 from .sorts import is_number
 
@@ -33,6 +34,9 @@ def like_of_output(site: Site, name: str, node: ast.If, outer: Outputs) -> Like 
     values = [v for arm in arms_of(node) for v in values_after(site, name, arm, node)]
     reads = reads_after(site.frame, name, node)
     _require_joinable(site, values, f"`{name}`", reads)
+    asks_shape = any(getattr(site.syntax.parent(read), "attr", "") == "shape" for read in reads)
+    if asks_shape and any(is_resized(old, new) for old in values for new in values):
+        site.caution(f"the branches give `{name}` two shapes, so `{name}.shape` has a None")
     if name in outer and all(map(is_number, values)):
         return outer[name]
     return like_for_choice(site, values, meetings(site, reads))

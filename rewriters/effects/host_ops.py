@@ -225,6 +225,12 @@ def _convert_pair(promotion: Promotion, frame: Frame, node: ast.Call, name: str)
             lead and is_surely_integer(frame.value(lead)) and is_surely_float(frame.value(operand))
         ):
             result = promotion.cast(frame, lead, OWN, "float32")
+    if name == "matmul" and any(getattr(frame.value(a), "rank", None) == 1 for a in operands):
+        raise Decline("`tf.matmul` takes no vector")
+    if name == "clip" and not is_tensor[0]:
+        raise Decline("`tf.clip_by_value` neither converts nor broadcasts what it clips")
+    if name == "where" and lead is None:
+        result = _type_both_arms(promotion, frame, node)
     op = spell_op(draft, _ON_PAIRS[name], node)
     # The first operand sets the dtype, so a Python number must not come first.
     if lead is second and name in ("maximum", "minimum", "add", "multiply"):
@@ -234,6 +240,21 @@ def _convert_pair(promotion: Promotion, frame: Frame, node: ast.Call, name: str)
             _adapt_number(promotion, frame, first, second)
         draft.put(node.func, op)
     promotion.follow(frame, node, _RESULTS.get(name, result))
+
+
+def _type_both_arms(promotion: Promotion, frame: Frame, node: ast.Call) -> str:
+    """The dtype of a `where` between two numbers, which its first arm then gets."""
+    draft, first = promotion.draft.in_module(frame.module), node.args[1]
+    kinds = [getattr(frame.value(arm), "kind", "") for arm in node.args[1:]]
+    if kinds in (["int", "int"], ["bool", "bool"]):
+        return "int32" if "int" in kinds else "bool"
+    if "float" not in kinds:
+        return OWN
+    dtype = promotion.float_dtype(frame, node)
+    if dtype != "float32" or kinds[0] != "float":
+        op = draft.tf("constant" if isinstance(frame.value(first), Py) else "cast", node)
+        draft.wrap(first, lambda text: f"{op}({text}, {draft.dtype(dtype, node)})")
+    return dtype
 
 
 def _adapt_number(promotion: Promotion, frame: Frame, number: ast.expr, tensor: ast.expr) -> None:

@@ -17,6 +17,7 @@ from ...analyzers.model.values import Items, Py, StaticShape, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..dtypes import dtype_before
+from ..loops.numbers import is_float_power
 from ..names import body_of, declared_outer, occurrences, parameters
 from ..planning import Decline
 from ..precedence import COMPARISON, bracketed
@@ -203,7 +204,8 @@ class Promotion:
         is_whole = kind == "int" or value.op == "open-dimension"
         if isinstance(operator, ast.Mod | ast.FloorDiv) and kind != "float":
             return own
-        if is_whole and not isinstance(operator, ast.Div):
+        is_power = is_float_power(self.draft.in_module(frame.module).syntax, frame, parent)
+        if is_whole and not isinstance(operator, ast.Div) and not is_power:
             return self.cast(frame, node, own, "int32") if own == "bool" else own
         if kind != "float" and not isinstance(operator, ast.Div | ast.Pow):
             is_size = isinstance(parent, ast.Compare) or self.fault.rule.code == "CTL311"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Call
@@ -12,6 +13,7 @@ from ...analyzers.rules.base import Fault
 from ...analyzers.source import span_of
 from ..builder import FixBuilder
 from ..draft import Draft
+from ..loops.array_size import NO_XLA, may_be_compiled
 from ..loops.numbers import literal_number, lowest
 from ..loops.passes import for_passes, while_passes
 from ..loops.while_call import WhileCall
@@ -36,8 +38,13 @@ def make_room(fault: Fault) -> Fix:
     if missing is None and write.mode.xla:
         return size_in_advance(fault)
     if missing is None:
+        caution = None
+        if may_be_compiled(write):
+            with suppress(Decline):
+                return size_in_advance(fault)
+            caution = NO_XLA
         _set_option(fix, creation, 2, "dynamic_size", "True")
-        return fix.finish("Let the array grow", readings=["lenient-array"])
+        return fix.finish("Let the array grow", caution=caution, readings=["lenient-array"])
     size = _written(creation, 1, "size")
     fix.replace(size, _plus(fix, size, missing))
     first = lowest(write.arg(0, "index"))

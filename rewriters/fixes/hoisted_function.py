@@ -16,6 +16,11 @@ from ..effects.hoisting import hoist
 from ..names import names_read, names_written, uses
 from ..planning import Decline, fixer
 
+_MUTATORS = {
+    *("append", "extend", "insert", "update", "remove", "clear", "reverse"),
+    *("sort", "fill", "put"),
+}
+
 
 @fixer("CTL502")
 def wrap_once(fault: Fault) -> Fix:
@@ -82,6 +87,11 @@ def _require_nothing_goes_stale(event: TracedCall, loop: Region) -> None:
     inside = [f for f in run.entered if loop in enclosing(f.entered)]
     traced = [frame.syntax for frame in inside if frame.first_mode.traced]
     read = {last_name(n) for code in traced for n in ast.walk(code)}
+    # A helper from before the loop sees the loop's variables too.
+    helpers = [f.syntax for f in inside if f.function and f.function.closure is loop.frame.scope]
+    helpers = [code for code in helpers if code in traced and code not in ast.walk(loop.node)]
+    if shared := set(names_read(helpers)).intersection(names_written(loop.node)):
+        raise Decline(f"it depends on `{min(shared)}`, which the loop changes")
     for code in (loop.node, *(frame.syntax for frame in inside if not frame.first_mode.traced)):
         for node in ast.walk(code):
             changed = None
@@ -90,8 +100,14 @@ def _require_nothing_goes_stale(event: TracedCall, loop: Region) -> None:
                     changed = name
                 case ast.Subscript(ctx=ast.Store(), value=owner):
                     changed = last_name(owner)
-                case ast.Attribute(attr="append" | "extend" | "update" | "pop", value=owner):
+                case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _MUTATORS:
                     changed = last_name(owner)
+                case ast.Attribute(attr="pop" | "setdefault", value=owner):
+                    changed = last_name(owner)
+                case ast.Call(func, [first, *_]) if last_name(func) in ("shuffle", "copyto"):
+                    changed = last_name(first)
+                case ast.Call(ast.Name("setattr")):
+                    raise Decline("the loop calls `setattr`, whose effect one trace would miss")
                 case ast.Global(names=names) | ast.Nonlocal(names=names):
                     changed = next((name for name in names if name in read), None)
             if changed in ("trainable", "training") or (changed and changed in read):

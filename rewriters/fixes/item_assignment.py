@@ -5,222 +5,59 @@ from __future__ import annotations
 import ast
 
 from ...analyzers.findings import Fix
-from ...analyzers.library.op_calls import SPECIAL
-from ...analyzers.library.ops import OPS
-from ...analyzers.library.shapes import index, shape_of
-from ...analyzers.model.events import Write
-from ...analyzers.model.merging import dtype_of, dtypes_differ
-from ...analyzers.model.ranks import Ranks
-from ...analyzers.model.values import UNSURE, Items, Py, Shape, Tensor, Value, is_variable
+from ...analyzers.model.values import Tensor, is_variable
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..liveness import is_live_after
-from ..loops.axes import first_axis_swapped
-from ..loops.numbers import literal_number, lowest, never_negative
 from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline, fixer
 from ..precedence import ATOM, PRODUCT
-from ..reaching import given_values, is_always_tensor, own_shape
+from ..scatter import Scatter
 from ..syntax import Function
-
-_MASKING = ast.Invert | ast.BitAnd | ast.BitOr
 
 
 @fixer("CTL110")
 def update_the_tensor(fault: Fault) -> Fix:
-    return _Update(fault).plan()
-
-
-class _Update:
-    def __init__(self, fault: Fault) -> None:
-        write: Write = fault.event
-        self.fault, self.frame = fault, fault.frame
-        self.fix = fix = FixBuilder(fault.frame.module)
-        self.cautions: list[str] = []
-        match write.node:
-            case ast.Assign([ast.Subscript() as target], value):
-                self.text, self.value = fix.text(value), self.frame.value(value)
-            case ast.AugAssign(ast.Subscript() as target, operator, value):
-                sign = ast.unparse(ast.BinOp(ast.Name("a"), operator, ast.Name("b"))).split()[1]
-                # The result has the shape and dtype of the part that it replaces.
-                change = fix.operand(value, level=PRODUCT if sign in ("+", "-") else ATOM)
-                self.text, self.value = f"{fix.text(target)} {sign} {change}", None
-            case _:
-                raise Decline("the statement assigns to several things")
-        self.statement, self.target = write.node, target
-        self.parts = target.slice.elts if isinstance(target.slice, ast.Tuple) else [target.slice]
-        # `t[i][j]` is `t[i, j]`.
-        while isinstance(target.value, ast.Subscript) and self._picks_row(target.value):
-            target = target.value
-            self.parts = [target.slice, *self.parts]
-        self.name, self.tensor = fix.text(target.value), self.frame.value(target.value)
-        if any(isinstance(getattr(part, "op", None), _MASKING) for part in self.parts):
-            raise Decline("its index may be a mask")
-        calls = (node for node in ast.walk(self.target) if isinstance(node, ast.Call))
-        if any(not _is_repeatable(self.frame.value(call)) for call in calls):
-            raise Decline("its index comes from a call that may give another value each time")
-
-    def plan(self) -> Fix:
-        fix = self.fix
-        if is_variable(self.tensor):
-            self._check_variable()
-            value = self._fitted("", 0)  # `assign` converts and broadcasts by itself.
-            new = f"{self.name}[{self._index_text()}].assign({value})"
-        else:
-            self._check_name()
-            new = self._rebinding()
-        fix.replace_statements(self.statement, new)
-        return fix.finish(
-            "Assign to the Variable's slice" if is_variable(self.tensor) else "Scatter the update",
-            caution="; ".join(self.cautions) or None,
-            readings=["numpy-assignment"],
-        )
-
-    def _spell(self, name: str) -> str:
-        return self.fix.spell(f"tensorflow.{name}", self.statement)
-
-    def _check_variable(self) -> None:
-        if self.fault.event.mode.session:
+    fix, frame = FixBuilder(fault.frame.module), fault.frame
+    match fault.event.node:
+        case ast.Assign([ast.Subscript() as target], value):
+            update = Scatter(fix, frame, target, fix.text(value), frame.value(value))
+        case ast.AugAssign(ast.Subscript() as target, operator, value):
+            sign = ast.unparse(ast.BinOp(ast.Name("a"), operator, ast.Name("b"))).split()[1]
+            change = fix.operand(value, level=PRODUCT if sign in ("+", "-") else ATOM)
+            update = Scatter(fix, frame, target, f"{fix.text(target)} {sign} {change}", None)
+        case _:
+            raise Decline("the statement assigns to several things")
+    if is_variable(update.tensor):
+        if fault.event.mode.session:
             raise Decline("in a TF1 graph, an assignment runs only if something depends on it")
-        if not all(map(self._is_basic, self.parts)):
-            raise Decline("a Variable's slice cannot be picked by a list of indices")
-        if getattr(self.tensor, "frame", None) is self.frame and isinstance(self.value, Tensor):
-            self.cautions.append("no gradient flows through `assign`")
-
-    def _check_name(self) -> None:
-        """Rebinding changes one name, where NumPy would change the array for all its holders."""
-        syntax, name = self.fix.syntax, self.name
-        scope = syntax.scope_of(self.statement)
-        if name not in local_names(scope):
-            raise Decline(f"`{name}` is not a local variable that could take the new tensor")
-        if not is_live_after(syntax, name, self.statement):
-            raise Decline(f"`{name}` is not read afterwards, so it is meant to change in place")
-        for mention in occurrences(name, body_of(scope)):
-            holder = syntax.parent(mention)
-            if isinstance(holder, ast.Assign) and isinstance(
-                holder.value, ast.Name | ast.Attribute
-            ):
-                self.cautions = [
-                    f"only `{name}` changes, not its other name on line {holder.lineno}"
-                ]
-        caller, call = self.frame.caller, self.frame.call_node or scope
-        is_given = isinstance(scope, Function) and name in parameters(scope)
-        if is_given and caller and isinstance(caller.module.parents.get(call), ast.Expr):
-            raise Decline(f"the caller expects `{name}` to change in place")
-        if self.fault.presumed:
-            self.cautions.append(f"if a caller passes a list as `{name}`, it no longer changes")
-
-    def _picks_row(self, item: ast.Subscript) -> bool:
-        is_tensor = isinstance(self.frame.value(item.value), Tensor)
-        return is_tensor and not isinstance(item.slice, ast.Tuple) and self._is_scalar(item.slice)
-
-    def _index_text(self) -> str:
-        return ", ".join(map(self.fix.text, self.parts))
-
-    def _is_basic(self, part: ast.expr) -> bool:
-        return isinstance(part, ast.Slice | ast.Constant) or self._is_scalar(part)
-
-    def _is_scalar(self, part: ast.expr) -> bool:
-        value = self.frame.value(part)
-        if isinstance(part, ast.Slice) or getattr(part, "value", 0) in (None, ...):
-            return False
-        if isinstance(value, Items) or getattr(value, "name", "") == "np.ndarray":
-            return False
-        is_unclear = shape_of(value) is None and lowest(value) is None and not isinstance(value, Py)
-        if is_unclear and not isinstance(part, ast.BinOp) and not is_variable(self.tensor):
-            caution = f"check that `{self.fix.text(part)}` is a single index"
-            self.cautions += [caution] * (caution not in self.cautions)
-        return not shape_of(value)
-
-    def _rebinding(self) -> str:
-        name, parts, fix = self.name, list(self.parts), self.fix
-        scatter, rank = self._spell("tensor_scatter_nd_update"), self._rank(self.tensor)
-        while parts[1:] and (_is_whole(parts[-1]) or getattr(parts[-1], "value", 0) is ...):
-            parts.pop()
-        left = None if rank is None else rank - len(parts)
-        if all(map(self._is_scalar, parts)):
-            indices = ", ".join(self._index(part, axis) for axis, part in enumerate(parts))
-            update = self._fitted(f"{self._spell('shape')}({name})[{len(parts)}:]", left)
-            return f"{name} = {scatter}({name}, [[{indices}]], [{update}])"
-        if len(parts) == 2 and _is_whole(parts[0]) and self._is_scalar(parts[1]):
-            update = self._fitted(self._part_shape(), None if rank is None else rank - 1)
-            swapped = first_axis_swapped(fix, self.statement, name, 1, rank)
-            updated = f"{scatter}({swapped}, [[{self._index(parts[1], 1)}]], [{update}])"
-            return f"{name} = {first_axis_swapped(fix, self.statement, updated, 1, rank)}"
-        shape, reshape = self._spell("shape"), self._spell("reshape")
-        if len(parts) == 1 and not self._is_basic(parts[0]):
-            if len(shape_of(self.frame.value(parts[0])) or ()) != 1 or self.value is None:
-                raise Decline("its index is neither numbers, slices nor one list of rows")
-            rows = fix.text(parts[0])
-            update = self._fitted(f"{shape}({self._spell('gather')}({name}, {rows}))", None)
-            return f"{name} = {scatter}({name}, {reshape}({rows}, [-1, 1]), {update})"
-        if not all(map(self._is_basic, parts)):
-            raise Decline("its index is neither numbers, slices nor one list of rows")
-        # Any other slice: index the positions of the elements, and scatter into those.
-        cells = fix.fresh_name("positions", self.statement)
-        numbered = f"{self._spell('range')}({self._spell('size')}({name}))"
-        update = self._fitted(f"{shape}({cells})", None)
-        flat = f"{scatter}({reshape}({name}, [-1]), {cells}[..., None], {update})"
-        return (
-            f"{cells} = {reshape}({numbered}, {shape}({name}))[{self._index_text()}]\n"
-            f"{name} = {reshape}({flat}, {shape}({name}))"
-        )
-
-    def _rank(self, value: object) -> int | None:
-        while isinstance(value, Tensor) and value.op in ("carried", "tensor_scatter_nd_update"):
-            value = value.inputs[0]
-        # A loop's body gets its variables from the function that runs the loop.
-        region = self.frame.entered
-        frame = region.frame if region and region.is_body else self.frame
-        return Ranks(frame).exact(value) if isinstance(value, Tensor | Py) else None
-
-    def _static_part_shape(self) -> Shape | None:
-        owner = self.frame.value(self.target.value)
-        return index(own_shape(self.frame, owner), self.frame.value(self.target.slice))
-
-    def _part_shape(self) -> str:
-        return f"{self._spell('shape')}({self.fix.text(self.target)})"
-
-    def _index(self, part: ast.expr, axis: int) -> str:
-        """A scatter does not count from the end."""
-        size = f"{self._spell('shape')}({self.name})[{axis}]"
-        if (number := literal_number(part)) is not None and number < 0:
-            return f"{size} - {-number}"
-        if never_negative(self._counted_from(self.frame.value(part))):
-            return self.fix.text(part)
-        return f"{self._spell('range')}({size})[{self.fix.text(part)}]"
-
-    def _counted_from(self, index: Value) -> Value:
-        """The first value of a `tf.while_loop` counter, which an eager run does not keep."""
-        region = self.frame.entered
-        if region is None or region.call is None or index not in region.carried:
-            return index
-        starts = getattr(region.call.arg(2, "loop_vars"), "items", None)
-        return starts[list(region.carried).index(index)] if starts else index
-
-    def _fitted(self, shape: str, rank: int | None) -> str:
-        """The new value with the tensor's dtype and, as NumPy would broadcast it, with `shape`."""
-        text, value, dtype = self.text, self.value, f"{self.name}.dtype"
-        if value is None:
-            return text
-        own = getattr(self.tensor, "dtype", None)
-        if isinstance(value, Tensor) and dtypes_differ(own, dtype_of(value)):
-            text = f"{self._spell('cast')}({text}, {dtype})"
-        part = self._static_part_shape()
-        is_same = part is not None and part == own_shape(self.frame, value) and UNSURE not in part
-        if rank == 0 or (is_same and rank is not None and None not in (part or ())):
-            return text
-        is_row = any(part.op in ("index", "element") for part in value.history())
-        is_tensor = value.op == "carried" or is_always_tensor(value, given_values(self.frame))
-        if not is_tensor and not (is_row and isinstance(value, Tensor)):
-            text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
-        return f"{self._spell('broadcast_to')}({text}, {shape})"
+        is_cut = update.tensor.frame is frame and isinstance(update.value, Tensor)
+        cautions = ["no gradient flows through `assign`"] if is_cut else []
+        message, new = "Assign to the Variable's slice", update.assignment()
+    else:
+        cautions = _check_name(fault, update)
+        message, new = "Scatter the update", update.rebinding()
+        cautions += [f"check that `{part}` is a single index" for part in sorted(update.unclear)]
+    fix.replace_statements(update.statement, new)
+    return fix.finish(message, caution="; ".join(cautions) or None, readings=["numpy-assignment"])
 
 
-def _is_repeatable(value: Value) -> bool:
-    draws = ("uniform", "normal", "truncated_normal", "dropout")
-    return value.op not in draws and (value.op in OPS or value.op in SPECIAL or value.op == "len")
-
-
-def _is_whole(part: ast.expr) -> bool:
-    return isinstance(part, ast.Slice) and not (part.lower or part.upper or part.step)
+def _check_name(fault: Fault, update: Scatter) -> list[str]:
+    """Rebinding changes one name, where NumPy would change the array for all its holders."""
+    syntax, name, cautions = update.fix.syntax, update.name, []
+    scope = syntax.scope_of(update.statement)
+    if name not in local_names(scope):
+        raise Decline(f"`{name}` is not a local variable that could take the new tensor")
+    if not is_live_after(syntax, name, update.statement):
+        raise Decline(f"`{name}` is not read afterwards, so it is meant to change in place")
+    for mention in occurrences(name, body_of(scope)):
+        match syntax.parent(mention):
+            case ast.Assign(value=ast.Name() | ast.Attribute(), lineno=row):
+                cautions = [f"only `{name}` changes, not its other name on line {row}"]
+    caller, call = fault.frame.caller, fault.frame.call_node or scope
+    is_given = isinstance(scope, Function) and name in parameters(scope)
+    if is_given and caller and isinstance(caller.module.parents.get(call), ast.Expr):
+        raise Decline(f"the caller expects `{name}` to change in place")
+    if fault.presumed:
+        cautions.append(f"if a caller passes a list as `{name}`, it no longer changes")
+    return cautions

@@ -11,9 +11,10 @@ from ...analyzers.model.values import Items, Object, Py, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..draft import Draft
-from ..loops.numbers import dtype_beside
+from ..loops.numbers import dtype_beside, lowest
 from ..names import occurrences
 from ..planning import Decline, fixer
+from ..scatter import may_have_axes
 
 
 @fixer("CTL113")
@@ -51,13 +52,34 @@ def _convert(fix: FixBuilder, fault: Fault, node: ast.Subscript) -> Fix:
     base, parent = fault.event.base, fix.syntax.parent(node)
     if isinstance(parent, ast.Attribute) or getattr(fix.syntax.parent(parent), "iter", 0) is parent:
         raise Decline("the item is used as a Python object")
+    rows = base.parts() if isinstance(base, Items) else ()
+    if len({len(row.parts()) if isinstance(row, Items) else None for row in rows}) > 1:
+        raise Decline("its rows differ in length, so they make no tensor")
     dtype, caution = dtype_beside(Draft(fix), fault.frame, node) or (None, None)
     if dtype is None and not (isinstance(base, Items) and dtype_of(base) in ("int32", "bool")):
         is_default = isinstance(base, Items) and not is_float(dtype_of(base))
         caution = None if is_default else "check that the numbers get the dtype that is needed"
     arguments = ", ".join(filter(None, [fix.text(node.value), dtype]))
-    fix.replace(node.value, f"{fix.spell('tensorflow.constant', node)}({arguments})")
+    table = f"{fix.spell('tensorflow.constant', node)}({arguments})"
+    if _may_pick_several(fault.event):
+        if isinstance(node.slice, ast.Tuple | ast.Slice):
+            raise Decline("a part of its index may have several elements")
+        fix.replace(
+            node, f"{fix.spell('tensorflow.gather', node)}({table}, {fix.text(node.slice)})"
+        )
+    else:
+        fix.replace(node.value, table)
     return fix.finish("Index a tensor of the numbers", caution=caution, changes=["common-dtype"])
+
+
+def _may_pick_several(event: Index) -> bool:
+    """A NumPy array takes a vector of indices, and a tensor's `[]` does not."""
+    index = event.index
+    if not isinstance(index, Tensor) or index.shape == ():
+        return False
+    is_counter = lowest(index) is not None and index.op not in ("cast", "floormod")
+    is_open = isinstance(event.base, Object) and not is_counter
+    return index.has_many_elements or may_have_axes(index) or is_open
 
 
 def _unroll(fix: FixBuilder, event: Index) -> Fix:

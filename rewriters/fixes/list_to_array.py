@@ -11,7 +11,7 @@ from ...analyzers.model.values import UNSURE
 from ...analyzers.rules.base import Fault
 from ...analyzers.source import span_of
 from ..dtypes import dtype_before
-from ..loops.array_size import FixedSize, fixed_size, may_run_under_keras
+from ..loops.array_size import NO_XLA, FixedSize, fixed_size, may_be_compiled
 from ..loops.axes import first_axis_swapped
 from ..loops.carried import same_dtype_pairs
 from ..loops.holders import Addition, Holder
@@ -41,6 +41,9 @@ class _Conversion:
         self.at_front = True in ends
         self.elements = Elements(route, fault.frame)
         self.uses = Uses(self.elements.rank, self.at_front != route.take_out_reversal())
+        self.may_run_over_list = any(
+            getattr(loop.subject, "nest", False) and loop.premises for loop in route.loops
+        )
         self.site = route.statement
         """The statement before which the array is made."""
 
@@ -54,7 +57,8 @@ class _Conversion:
         if uses.concat_axis and not kinds <= {"concat", "size"}:
             raise Decline("the list is concatenated along a later axis, and also used otherwise")
         self.cautions += self.elements.check(kinds)
-        if any(getattr(loop.subject, "nest", False) and loop.premises for loop in route.loops):
+        # `tf.concat` refuses an empty list too.
+        if self.may_run_over_list and kinds - {"size"} != {"concat"}:
             self.cautions.append("a caller that passes an empty Python list now gets an error")
         self._check_returns()
         size = self._size()
@@ -111,14 +115,14 @@ class _Conversion:
                 self.cautions.append(f"eager callers of `{function.name}` now get a tensor")
 
     def _size(self) -> FixedSize | None:
-        """Under XLA a growing array silently stays empty. On a GPU, Keras turns XLA on itself."""
+        """Under XLA a growing array silently stays empty."""
         event = self.fault.event
-        in_keras = may_run_under_keras(event)
+        is_switchable = may_be_compiled(event)
         # The row of a table needs a static length, or a table of no rows cannot be stacked.
         is_row = any(
             region.staged and region.is_loop for region in enclosing(self.route.items.born)
         )
-        if not event.mode.xla and not in_keras and not is_row:
+        if not event.mode.xla and not is_switchable and not is_row:
             return None
         reason = None
         for site in self.route.sites():
@@ -129,8 +133,8 @@ class _Conversion:
                 reason = decline
         if event.mode.xla:
             raise Decline(f"XLA needs the array's size in advance, but {reason}")
-        if in_keras:
-            self.cautions.append("compile with `jit_compile=False`, as XLA cannot grow the array")
+        if is_switchable:
+            self.cautions.append(NO_XLA)
         return None
 
     def _iterate_datasets(self) -> None:
@@ -170,8 +174,12 @@ class _Conversion:
     def _dtype(self, is_placed: bool) -> str:
         route = self.route
         alike = route.alike | same_dtype_pairs(self.fix.syntax, route.loops)
+        values, ragged = (
+            self.elements.values,
+            self.may_run_over_list and "concat" in self.uses.kinds,
+        )
         options = {
-            site: dtype_before(self.fix, route.frame, site, self.elements.values, alike)
+            site: dtype_before(self.fix, route.frame, site, values, alike, ragged=ragged)
             for site in ([self.site] if is_placed else route.sites())
         }
         self.site = min(options, key=lambda site: options[site].caution is not None)

@@ -101,7 +101,7 @@ def _count_with_tensors(draft: Draft, region: Region, loop: ast.For) -> list[str
     name = loop.target.id
     if name != "_" and is_live_after(fix.syntax, name, loop):
         raise Decline(f"the counter `{name}` is read after the loop")
-    count = Count(draft, region.frame, f"the counter `{name}`")
+    count = Count(draft, region.frame, f"the counter `{name}`", loop)
     for mention in occurrences(name, loop.body):
         if isinstance(mention.ctx, ast.Load):
             count.adapt(mention)

@@ -36,6 +36,8 @@ def move_to_the_top(fault: Fault) -> Fix:
 
 @fixer("CTL118")
 def bound_the_loop(fault: Fault) -> Fix:
+    if not fault.event.mode.xla:
+        raise Decline("the tape must move into the compiled function too, or a bound is of no use")
     call = fault.frame.value(fault.node).call
     if not isinstance(fault.node, ast.Call) or call is None:
         raise Decline("only you can choose a bound on the number of passes")

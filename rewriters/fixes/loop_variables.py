@@ -11,7 +11,7 @@ from ...analyzers.model.values import Array, Dict, Items, Py, Tensor, Value, is_
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..draft import Draft
-from ..liveness import is_bound_before
+from ..liveness import always_binds, is_bound_before
 from ..loops.alignment import Alignment, align, name_clues, result_clues
 from ..loops.ordering import depend_on, dropped_assignments
 from ..loops.while_call import Callback, Display, WhileCall, drop_declaration, has_star, spare_name
@@ -147,7 +147,19 @@ class _Matching:
         clues = [name_clues(name) for name in self.given]
         if self.given[:1] == [""]:
             clues[0] = {self.names[0]: 0.6}
-        alignment = self._align(clues, "the values in `loop_vars`")
+        # What is left out must have a value to start from.
+        spare = [
+            position
+            for position, names in enumerate(self.variables)
+            if names.isdisjoint(self.given) and any(map(self._outer_value, names))
+        ]
+        rest = tuple(position for position in range(len(self.names)) if position not in spare)
+        is_settled = len(rest) == len(clues) and all(
+            name in self.variables[position] or all(name not in known for known in self.variables)
+            for name, position in zip(self.given, rest, strict=True)
+        )
+        what = "the values in `loop_vars`"
+        alignment = Alignment(rest, True) if is_settled else self._align(clues, what)
         added = [(position, index) for position, index in alignment.missing(len(self.names))]
         for position, index in added:
             names = (name for name in sorted(self.variables[position]) if self._outer_value(name))
@@ -213,14 +225,44 @@ class _Matching:
         if not isinstance(returned, Display) and not clues[0] and body.frame is None:
             raise Decline("the body's result is not written out where it returns")
         missing = self._align(clues, "the results of `body`").missing(len(self.names))
+        self._require_progress([self.names[position] for position, _ in missing])
         if isinstance(returned, Display):
             for position, index in missing:
-                body.fix.add_element(returned, self.names[position], index)
+                body.fix.add_element(returned, self._next_value(position), index)
         else:
             texts = [body.fix.text(returned)]
             for position, _ in missing:
-                texts.insert(position, self.names[position])
+                texts.insert(position, self._next_value(position))
             body.fix.replace(returned, ", ".join(texts))
+
+    def _next_value(self, position: int) -> str:
+        """What the body has computed for a variable that it does not return."""
+        name, code = self.names[position], body_of(self.body.node)
+        if name in names_written(code):
+            return name
+        unread = [n for n in names_written(code) if n not in (*names_read(code), *self.names, "_")]
+        named = [n for n in unread if name in name_clues(n) and always_binds(n, self._statements)]
+        if len(named) == 1:
+            return named[0]
+        if unread:
+            self.cautions.append(f"check that `{name}` is meant to stay the same on every pass")
+        return name
+
+    @property
+    def _statements(self) -> list[ast.stmt]:
+        node = self.body.node
+        return [] if isinstance(node, ast.Lambda) else node.body[:-1]
+
+    def _require_progress(self, missing: list[str]) -> None:
+        """If all that `cond` tests were handed on as it came, the loop would never end."""
+        cond, written = self.loop.cond, names_written(body_of(self.body.node))
+        if len(cond.names) != len(self.names):
+            return
+        read = names_read(body_of(cond.node))
+        tested = [own for own, name in zip(self.names, cond.names, strict=True) if name in read]
+        changed = {clue for name in written for clue in name_clues(name)}
+        if tested and all(name in missing and name not in changed for name in tested):
+            raise Decline(f"the body never changes `{tested[0]}`, so the loop would not end")
 
     def _regroup(self, returned: ast.expr, items: list[ast.expr]) -> bool:
         """`return i + 1, h, c` -> `return i + 1, (h, c)`, where a loop variable is such a pair."""

@@ -17,6 +17,7 @@ from ..liveness import Loop
 from ..names import body_of, declared_outer, occurrences
 from ..planning import Decline, fixer
 from ..precedence import SUM
+from ..scatter import Scatter
 from .hoisted_creation import create_once
 
 _SIGNS = {"assign": "", "assign_add": "+", "assign_sub": "-"}
@@ -187,11 +188,6 @@ def _rebind(draft: Draft, frame: Frame, mention: ast.Name, update: ast.Call) -> 
         if method in _SCATTERS:
             scatter = draft.tf(f"tensor_scatter_nd_{_SCATTERS[method]}", update)
             return f"{scatter}({name}, {', '.join(map(draft.text, update.args))})"
-        if isinstance(owner, ast.Subscript):
-            parts = owner.slice.elts if isinstance(owner.slice, ast.Tuple) else [owner.slice]
-            index = ", ".join(_position(draft, frame, part) for part in parts)
-            scatter = draft.tf("tensor_scatter_nd_update", update)
-            return f"{scatter}({name}, [[{index}]], [{draft.text(given)}])"
         if _SIGNS[method]:
             return f"{name} {_SIGNS[method]} {draft.operand(given, SUM + 1)}"
         if is_tensor_like(frame.value(given)) and not frame.value(given).premises:
@@ -201,15 +197,15 @@ def _rebind(draft: Draft, frame: Frame, mention: ast.Name, update: ast.Call) -> 
         return f"{draft.tf('convert_to_tensor', update)}({draft.text(given)}, {name}.dtype)"
 
     draft.declare("restored-gradient")
-    if isinstance(statement, ast.Expr):
+    if isinstance(owner, ast.Subscript):
+        if not isinstance(statement, ast.Expr):
+            raise Decline(f"the result of {quoted(update.func)} is used")
+        value = frame.value(given)
+        draft.put(
+            statement,
+            lambda: Scatter(draft.fix, frame, owner, draft.text(given), value).rebinding(),
+        )
+    elif isinstance(statement, ast.Expr):
         draft.put(statement, lambda: f"{name} = {text()}")
     else:
         draft.put(update, text)
-
-
-def _position(draft: Draft, frame: Frame, index: ast.expr) -> str:
-    if any(isinstance(part, ast.Slice | ast.USub) for part in ast.walk(index)):
-        raise Decline("it assigns to a slice, or counts from the end")
-    if constant(frame.value(index)) in (..., -1):
-        raise Decline("it assigns to a slice, or counts from the end")
-    return draft.text(index)

@@ -10,7 +10,7 @@ from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Value, constant
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
-from ..effects.draft import Draft, quoted
+from ..effects.draft import Draft, last_name, quoted
 from ..effects.updates import (
     assign_and_go_on,
     assign_instead,
@@ -21,9 +21,11 @@ from ..effects.updates import (
     step_of,
 )
 from ..liveness import is_live_after
-from ..names import body_of, local_names, occurrences, parameters
+from ..names import body_of, local_names, names_written, occurrences, parameters
 from ..planning import Decline, fixer
 from ..syntax import Function
+
+_TAKE_VALUES = ("stack", "concat", "add_n", "sum", "len", "reduce_sum", "reduce_mean")
 
 
 @fixer("CTL308")
@@ -88,10 +90,29 @@ def _keep_earlier_values(draft: Draft, write: Write, statement: ast.stmt) -> Non
             holder = draft.syntax.statement_of(node)
             is_read = isinstance(getattr(node, "ctx", None), ast.Load)
             if is_read and holder.lineno < statement.lineno and is_kept(draft, node):
-                if isinstance(draft.syntax.parent(node), ast.Assign):
-                    draft.wrap(node, lambda text, at=node: f"{draft.tf('identity', at)}({text})")
-                elif isinstance(getattr(holder, "value", None), ast.Tuple):
-                    draft.doubt(f"line {holder.lineno} keeps the Variable, and not its old value")
+                _copy_value(draft, node, holder)
+
+
+def _copy_value(draft: Draft, node: ast.expr, holder: ast.stmt) -> None:
+    outer = parent = draft.syntax.parent(node)
+    while isinstance(outer, ast.List | ast.Tuple | ast.Dict | ast.IfExp):
+        outer = draft.syntax.parent(outer)
+    if not isinstance(outer, ast.Assign | ast.AnnAssign) and not isinstance(parent, ast.Call):
+        return
+    if any(isinstance(target, ast.Attribute) for target in getattr(outer, "targets", ())):
+        raise Decline(f"line {holder.lineno} keeps the Variable under another name")
+    if isinstance(parent, ast.List | ast.Tuple | ast.Dict) and _is_handed_on(draft, holder):
+        return draft.doubt(f"line {holder.lineno} keeps the Variable, and not its old value")
+    draft.wrap(node, lambda text: f"{draft.tf('identity', node)}({text})")
+
+
+def _is_handed_on(draft: Draft, holder: ast.stmt) -> bool:
+    """Whether what `holder` names goes to a call that may need Variables, as a tape does."""
+    scope = body_of(draft.syntax.scope_of(holder))
+    users = (
+        draft.syntax.parent(n) for name in names_written(holder) for n in occurrences(name, scope)
+    )
+    return any(isinstance(n, ast.Call) and last_name(n.func) not in _TAKE_VALUES for n in users)
 
 
 def _assign_in_other_methods(draft: Draft, write: Write, statement: ast.stmt) -> None:

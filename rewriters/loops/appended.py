@@ -16,7 +16,7 @@ from ..liveness import is_live_after
 from ..names import body_of, declared_outer, occurrences, own_nodes, uses
 from ..planning import Decline
 from ..reaching import given_values, is_always_tensor, own_shape, stores_of
-from .array_size import may_run_under_keras, write_position
+from .array_size import may_be_compiled, write_position
 from .axes import first_axis_moved, first_axis_swapped
 from .invariants import opened_shape
 from .passes import for_passes
@@ -119,8 +119,8 @@ class _Rewrite:
 def _suits_an_array(fix: FixBuilder, loop: Loop) -> bool:
     if loop.mode.v1_behavior or loop.mode.session or not loop.frame.function:
         return False
-    # Should Keras turn XLA on, a growing array would silently stay empty.
-    if may_run_under_keras(loop) and not loop.mode.xla:
+    # Should XLA be turned on, a growing array would silently stay empty.
+    if may_be_compiled(loop) and not loop.mode.xla:
         return False
     # An outer graph loop may carry the tensor too, and a handler may read it half grown.
     is_nested = any(region.staged and region.is_loop for region in loop.regions())

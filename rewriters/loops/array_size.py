@@ -14,6 +14,9 @@ from ..reaching import stores_of
 from .list_routes import Route
 from .passes import Passes, for_passes, while_passes
 
+NO_XLA = "compile with `jit_compile=False`, as XLA cannot grow the array"
+_SWITCHES = ("jit_compile", "experimental_compile")
+
 
 class FixedSize(NamedTuple):
     size: str
@@ -56,6 +59,17 @@ def write_position(
     return counter
 
 
-def may_run_under_keras(event: Event) -> bool:
+def may_be_compiled(event: Event) -> bool:
+    """Whether XLA may be turned on from elsewhere: by a setting, or by Keras on a GPU."""
+    for call in (region.call for region in event.regions() if region.kind == "trace"):
+        if call and call.name == "tf.function":
+            is_given = call.partial or call.arg(3, *_SWITCHES) is not None
+            if is_given and not isinstance(call.arg_node(3, *_SWITCHES), ast.Constant):
+                return True
+    # A `tf.function` inside another opens no trace of its own.
+    decorators = (d for f in event.frame.stack() for d in getattr(f.syntax, "decorator_list", ()))
+    options = (option for each in decorators for option in getattr(each, "keywords", ()))
+    if any(o.arg in _SWITCHES and not isinstance(o.value, ast.Constant) for o in options):
+        return True
     is_in_call = any(getattr(f.function, "name", "") == "call" for f in event.frame.stack())
     return is_in_call or any(region.reason.startswith("Keras") for region in event.regions())

@@ -84,7 +84,7 @@ class IndexedLoop:
         targets = names_written(loop.target)
         if any(name != "_" and is_live_after(fix.syntax, name, loop) for name in targets):
             raise Decline("one of the loop's targets is read after it")
-        count = Count(self.draft, self.frame, "the count")
+        count = Count(self.draft, self.frame, "the count", loop)
         index = getattr(counter, "id", "_")
         for mention in occurrences(index, loop.body):
             if index in written:

@@ -44,6 +44,8 @@ class Elements:
         dtypes = {dtype_of(value) for value in self.values if isinstance(value, Tensor)}
         if any(dtypes_differ(one, other) for one in dtypes for other in dtypes):
             raise Decline("its elements have several dtypes")
+        if "sum" in uses and "bool" in map(dtype_of, self.values):
+            raise Decline("it adds up truth values, which TensorFlow's ops refuse")
         if not uses.isdisjoint({"escape", "index"}) and self.may_differ_in_shape():
             raise Decline("its elements may differ in shape, so they cannot be stacked")
         if any(isinstance(value, Py) for value in self.values) and self.shape != ():

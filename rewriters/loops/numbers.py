@@ -12,7 +12,7 @@ from ...analyzers.model.values import UNKNOWN, Py, Tensor, Value, integer
 from ..draft import Draft
 from ..dtypes import DTypeText, dtype_before
 from ..planning import Decline
-from ..reaching import frame_of, mentions_of, value_of
+from ..reaching import binding_before, frame_of, mentions_of, stores_of, value_of
 from ..syntax import Syntax
 
 _TAKE_INT_TENSORS = frozenset(
@@ -47,6 +47,18 @@ def tensors_beside(syntax: Syntax, frame: Frame, node: ast.expr, depth: int = 3)
         yield from tensors_beside(syntax, frame, outer, depth)
 
 
+def is_float_power(syntax: Syntax, frame: Frame, node: ast.AST) -> bool:
+    """Whether to compute a power of ints in floats. In int32 it overflows, or fails below 0."""
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Pow):
+        return False
+    if (exponent := literal_number(node.right)) is not None:
+        return exponent < 0
+    is_divided = isinstance(getattr(syntax.parent(node), "op", None), ast.Div)
+    met = tensors_beside(syntax, frame, node, depth=0)
+    meets_float = any("int" not in (dtype_of(tensor) or "") for tensor in met)
+    return isinstance(node.right, ast.UnaryOp) or is_divided or meets_float
+
+
 def _is_source(tensor: Tensor) -> bool:
     """Whether it has a dtype of its own, which `tf.sqrt(1 - number)` does not."""
     return not tensor.inputs or any(isinstance(v, Tensor) for v in [*tensor.history()][1:])
@@ -67,8 +79,9 @@ def dtype_beside(draft: Draft, frame: Frame, node: ast.expr) -> DTypeText | None
 class Count:
     """Plans the casts that are needed where a Python int becomes an int32 tensor."""
 
-    def __init__(self, draft: Draft, frame: Frame, what: str) -> None:
-        self.draft, self.frame, self.what = draft, frame, what
+    def __init__(self, draft: Draft, frame: Frame, what: str, loop: ast.stmt | None = None) -> None:
+        """The names that `loop` carries are adapted by themselves, so they are not followed."""
+        self.draft, self.frame, self.what, self.loop = draft, frame, what, loop
         self.syntax = draft.fix.syntax
         self.cautions: list[str] = []
 
@@ -88,6 +101,8 @@ class Count:
                     self.adapt(parent)
             case ast.UnaryOp(ast.USub()):
                 self.adapt(parent)
+            case ast.Assign([ast.Name(name)]) if self._is_carried(name, parent):
+                pass
             case ast.Assign([ast.Name() as target]):
                 for mention in mentions_of(self.syntax, target.id, target):
                     if not isinstance(mention.ctx, ast.Store):
@@ -107,6 +122,21 @@ class Count:
     def _value(self, node: ast.AST) -> Value:
         return value_of(self.syntax, node, self.frame)
 
+    def _is_carried(self, name: str, statement: ast.AST) -> bool:
+        loop = self.loop
+        if loop is None or loop not in self.syntax.ancestors(statement):
+            return False
+        return binding_before(self.syntax, name, loop) is not None
+
+    def _carried_beside(self, node: ast.expr) -> str | None:
+        """The other operand, if the staged loop carries it, and so makes it a tensor."""
+        loop, parent = self.loop, self.syntax.parent(node)
+        for other in (parent.left, parent.right) if isinstance(parent, ast.BinOp) else ():
+            if loop and isinstance(other, ast.Name) and isinstance(self._value(other), Tensor):
+                if stores_of(other.id, loop) and binding_before(self.syntax, other.id, loop):
+                    return other.id
+        return None
+
     def _takes_tensor(self, func: ast.expr) -> bool:
         name = getattr(self._value(func), "name", "")
         is_array_method = getattr(func, "attr", "") in ("write", "read")
@@ -115,6 +145,8 @@ class Count:
     def _needs_cast(self, outer: ast.AST, operator: ast.AST, other: Value) -> bool:
         dtype = dtype_of(other)
         if isinstance(operator, ast.Div) or is_float(dtype):
+            return True
+        if is_float_power(self.syntax, self.frame, outer):
             return True
         if isinstance(operator, ast.In | ast.NotIn) or dtype == "string":
             raise Decline(f"{self.what} is used where a Python int may be needed")
@@ -125,6 +157,8 @@ class Count:
         dtype = dtype_beside(self.draft, self.frame, node)
         if dtype is None:
             raise Decline(f"{self.what} is used in arithmetic with Python floats")
+        if dtype.caution and (name := self._carried_beside(node)):
+            dtype = DTypeText(f"{name}.dtype", None)
         self.cautions += filter(None, [dtype.caution])
         cast = self.draft.fix.spell("tensorflow.cast", node)
         inner = text or (lambda: self.draft.inside(node))

@@ -18,6 +18,8 @@ def require_tensor_will_do(frame: Frame, returned: ast.expr) -> None:
     """`returned` is the list in a `return` of `frame`."""
     holder = syntax_of(frame.module).parent(returned)
     position = holder.elts.index(returned) if isinstance(holder, ast.Tuple | ast.List) else None
+    if isinstance(holder, ast.Dict) and returned in holder.values:
+        position = getattr(holder.keys[holder.values.index(returned)], "value", None)
     for syntax, call in _calls(frame):
         for node in _receivers(syntax, call, position):
             if _needs_list(syntax, node):
@@ -34,12 +36,12 @@ def _calls(frame: Frame) -> Iterator[tuple[Syntax, ast.Call]]:
                     yield syntax_of(module), node
 
 
-def _receivers(syntax: Syntax, node: ast.expr, position: int | None) -> Iterator[ast.expr]:
+def _receivers(syntax: Syntax, node: ast.expr, position: object) -> Iterator[ast.expr]:
     """The expressions that give the result of the call `node`, or its item at `position`."""
     if position is None:
         yield node
     match syntax.parent(node):
-        case ast.Assign([ast.Tuple(targets) | ast.List(targets)]) if position is not None:
+        case ast.Assign([ast.Tuple(targets) | ast.List(targets)]) if isinstance(position, int):
             named, position = targets[position : position + 1], None
         case ast.Assign(targets):
             named = targets
@@ -56,7 +58,8 @@ def _receivers(syntax: Syntax, node: ast.expr, position: int | None) -> Iterator
 
 
 def _needs_list(syntax: Syntax, node: ast.expr) -> bool:
-    match syntax.parent(node):
+    parent = syntax.parent(node)
+    match syntax.parent(parent) if isinstance(parent, ast.keyword) else parent:
         case ast.Call(func, arguments, keywords):
             called = getattr(func, "attr", None) or getattr(func, "id", "")
             return called in _NEED_LISTS or (called == "stack" and len(arguments + keywords) > 1)

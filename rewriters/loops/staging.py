@@ -7,13 +7,14 @@ import ast
 from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Dict, External, Items, Py, Tensor, Value, is_none
+from ...analyzers.source import span_of
 from ..draft import Draft
 from ..dtypes import dtype_before
 from ..names import names_written, occurrences, own_nodes
 from ..planning import Decline
 from ..reaching import own_shape, stores_of, value_before
 from .numbers import Count, tensors_beside
-from .starts import named_start, restart, shape_before
+from .starts import carried_mentions, named_start, restart, shape_before
 
 _MUTATORS = frozenset({"append", "extend", "insert", "add", "update", "pop", "setdefault"})
 
@@ -85,9 +86,14 @@ def _prepare_number(
     fix, syntax = draft.fix, draft.fix.syntax
     reads = [node for node in occurrences(name, loop) if isinstance(node.ctx, ast.Load)]
     start = named_start(fix, name, loop)
+    reads += [
+        node
+        for node in carried_mentions(syntax, name, loop)
+        if span_of(node)[:2] >= span_of(loop)[2:]
+    ]
     constant = fix.spell("tensorflow.constant", start)
     if dtype_of(final) in ("bool", "int32"):
-        count = Count(draft, frame, f"`{name}`")
+        count = Count(draft, frame, f"`{name}`", loop)
         for read in reads if isinstance(final, Py) and final.kind == "int" else ():
             count.adapt(read)
         if as_tensor:

@@ -11,10 +11,12 @@ from ...analyzers.model.state import Frame
 from ...analyzers.model.values import UNSURE, Py, Slice, Tensor, Value, constant
 from ...analyzers.source import span_of
 from ..builder import FixBuilder
+from ..choices.ranks import index_parts, is_whole
 from ..draft import Draft
 from ..dtypes import dtype_before, values_at_hand
 from ..planning import Decline
 from ..reaching import binding_before, mentions_of, own_shape
+from ..syntax import Syntax
 from .numbers import literal_number
 from .while_call import WhileCall
 
@@ -48,12 +50,20 @@ def named_start(
             raise Decline(f"`{name}` does not get its first value in an assignment of its own")
     assert target is not None
     inside = set(ast.walk(statement))
-    updates = {node for node in inside if isinstance(node, ast.stmt) and not sole}
-    for mention in mentions_of(syntax, name, target, updates):
+    for mention in (
+        mentions_of(syntax, name, target) if sole else carried_mentions(syntax, name, statement)
+    ):
         is_before = span_of(mention) < span_of(statement) and mention not in inside
         if mention is not sole and (is_before or sole):
             raise Decline(f"line {mention.lineno} uses the first value of `{name}` too")
     return value
+
+
+def carried_mentions(syntax: Syntax, name: str, loop: ast.stmt) -> list[ast.Name]:
+    """The reads that see what `name` holds on its way into, through and out of `loop`."""
+    target = binding_before(syntax, name, loop)
+    updates = {node for node in ast.walk(loop) if isinstance(node, ast.stmt)}
+    return mentions_of(syntax, name, target, updates) if target else []
 
 
 def restart(
@@ -111,7 +121,9 @@ def shape_before(
     at_hand = values_at_hand(fix, frame, statement)
     shapes = list(dict.fromkeys(_broadcast_shapes(frame, final, at_hand, 0)))
     shape = next(filter(None, shapes), None)
-    shape = shape and shape.format(fix.spell("tensorflow.shape", statement))
+    shape = shape and shape.format(
+        *(fix.spell(f"tensorflow.{n}", statement) for n in ("shape", "reduce_sum"))
+    )
     if len(shapes) > 1 or None in shapes:
         return shape, f"check that its shape is `{shape or '[]'}`"
     return shape, None
@@ -122,7 +134,7 @@ def _broadcast_shapes(
 ) -> Iterator[str | None]:
     """The shapes, less `drop` leading axes, from which `value` has its own. None if unknown.
 
-    `{}` stands for `tf.shape`.
+    `{0}` stands for `tf.shape`, and `{1}` for `tf.reduce_sum`.
     """
     if isinstance(value, Py):
         return
@@ -132,7 +144,7 @@ def _broadcast_shapes(
         return
     rule = OPS[value.op].shape if value.op in OPS else None
     if value in at_hand:
-        whole = f"{{}}({at_hand[value]})"
+        whole = f"{{0}}({at_hand[value]})"
         yield f"{whole}[{drop}:]" if drop else whole
     elif rule in ("first", "broadcast") or value.op in ("cast", "carried", "cond", "either"):
         count = 2 if rule == "broadcast" or value.op in ("cond", "either") else 1
@@ -142,11 +154,24 @@ def _broadcast_shapes(
         yield from _broadcast_shapes(frame, value.inputs[0], at_hand, drop)
     elif value.op == "element" or (value.op in ("index", "gather") and _picks_row(value)):
         yield from _broadcast_shapes(frame, value.inputs[0], at_hand, drop + 1)
+    elif value.op == "index" and not drop and value.inputs[0] in at_hand and _picks_step(value):
+        # Unlike `x[:, 0]`, this also holds for no steps at all.
+        yield f"{{0}}({{1}}({at_hand[value.inputs[0]]}, axis=1))"
     else:
         yield None
 
 
+def _picks_step(value: Value) -> bool:
+    """As `x[:, t]` and `x[:, t, :]` do."""
+    parts = index_parts(value)
+    is_rest_whole = all(isinstance(p, Slice) and is_whole(p) for p in (*parts[:1], *parts[2:]))
+    return len(parts) > 1 and is_rest_whole and _is_one_index(parts[1])
+
+
 def _picks_row(value: Value) -> bool:
-    index = value.inputs[1]
+    return len(value.inputs) == 2 and _is_one_index(value.inputs[1])
+
+
+def _is_one_index(index: Value) -> bool:
     is_number = isinstance(index, Py) and index.kind == "int"
-    return len(value.inputs) == 2 and (is_number or getattr(index, "shape", None) == ())
+    return is_number or getattr(index, "shape", None) == ()

@@ -188,3 +188,22 @@ def test_replacing_code_with_its_own_text_keeps_its_meaning(seed):
         node = random.Random(seed).choice([node for node in nodes if isinstance(node, ast.expr)])
         fix.replace(node, fix.text(node))
     assert ast.dump(ast.parse(fix.result())) == ast.dump(fix.module.tree)
+
+
+def test_a_long_sum_breaks_at_its_operators_and_a_comprehension_at_its_clauses():
+    fix = Snippet("a = 1\nb = 2")
+    term = "weight * function(first_argument, second_argument)"
+    fix.replace(fix.node("1"), f"({term}) - {term} + 3")
+    fix.replace(fix.node("2"), f"[{term} if weight else 0 for weight in all_weights if weight]")
+    fix.becomes(f"""
+        a = (
+            ({term})
+            - {term}
+            + 3
+        )
+        b = [
+            {term} if weight else 0
+            for weight in all_weights
+            if weight
+        ]
+    """)

@@ -5,6 +5,8 @@ import difflib
 from textwrap import dedent
 
 from ctlflow.analyzers.model.modules import Module
+from ctlflow.analyzers.model.workspace import Workspace
+from ctlflow.analyzers.project import Options, Project
 from ctlflow.analyzers.source import read_source
 from ctlflow.analyzers.versions import Versions
 from ctlflow.rewriters.builder import FixBuilder
@@ -24,7 +26,8 @@ def assert_same_text(actual, expected):
 class Snippet(FixBuilder):
     def __init__(self, source, *, tf1=False, path="/project/a.py"):
         parsed = read_source(path, source if isinstance(source, bytes) else tidy(source).encode())
-        module = Module(parsed, workspace=None)
+        project = Project("/project", (path,), frozenset(), Options(frozenset()))
+        module = Module(parsed, Workspace(project, {}))
         module.versions = Versions(written_for_tf1=tf1)
         super().__init__(module)
 

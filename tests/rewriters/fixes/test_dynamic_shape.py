@@ -70,3 +70,8 @@ def test_a_list_that_the_loop_grows_is_repaired_too():
     lines = ["rows = []", "for i in range(x.shape[0]):", "    rows.append(2 * x[i])"]
     source = traced(*lines, "return tf.stack(rows)", options=OPEN)
     works(source, "close(program.f(tf.ones([3, 2], tf.float64)), np.full((3, 2), 2))")
+
+
+def test_a_negative_power_of_the_size():
+    source = traced("return x * x.shape[0] ** -1", options=OPEN)
+    works(source, "close(program.f(np.ones([4, 2])), np.full([4, 2], 0.25))")

@@ -1,3 +1,4 @@
+import pytest
 from support.effects import declined, fixed, works
 
 
@@ -54,3 +55,23 @@ def test_each_wrapper_traces_once():
     """
     check = "close(program.run([tf.constant(3.0)] * 4), [9] * 8)\nassert len(program.traces) == 2"
     works(source, check)
+
+
+@pytest.mark.parametrize(
+    ("factor", "change", "reason"),
+    [("weights", "weights.fill(k)", "changes `weights`"), ("rate()", "pass", "depends on `k`")],
+)
+def test_one_trace_would_miss_what_the_loop_changes_indirectly(factor, change, reason):
+    source = f"""
+        def run(x):
+            weights = np.ones(1)
+
+            def rate():
+                return k + 1.0
+
+            for k in range(20):
+                x = tf.function(lambda v: v * {factor})(x)
+                {change}
+            return x
+    """
+    declined(source, reason)

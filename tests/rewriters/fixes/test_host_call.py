@@ -6,6 +6,7 @@ from support.fixes import fully_fixed
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
+        ("return np.clip(3.0, 0, tf.abs(x))", "neither converts nor broadcasts"),
         ("return np.median(tf.abs(x))", "no TensorFlow op"),
         ("return np.std(tf.abs(x), ddof=1)", "argument that TensorFlow's op lacks"),
         ("return math.log(tf.abs(x), 2)", "argument that TensorFlow's op lacks"),
@@ -68,3 +69,12 @@ def test_a_branch_on_the_number_becomes_a_cond_where_autograph_is_off():
         close(program.f(tf.constant([0.5, 0.25], tf.float64)), [0.5, 0.25])
     """
     assert "tf.cond" in works(traced(*lines, options="(autograph=False)"), check)
+
+
+def test_numbers_that_come_first_take_the_dtype_that_is_needed():
+    lines = ["x = 1.0 * tf.identity(x)", "return x * np.where(x > 1, 1, 0.5)"]
+    works(traced(*lines), "close(program.f(tf.constant([1, 5], 'float64')), [0.5, 5])")
+
+
+def test_a_product_with_a_vector_is_declined():
+    declined(traced("return np.matmul(tf.abs(x), tf.ones([2]))"), "takes no vector")

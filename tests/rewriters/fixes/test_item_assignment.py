@@ -49,3 +49,15 @@ def test_means_what_it_does_in_numpy():
         same(variable.v, [[1, 4], [0, 3]])
         """,
     )
+
+
+def test_indices_that_may_be_several_are_unsafe():
+    assert "single index" in caution_of(table("t[tf.argmax(x, axis=1)] = 1", "return t"))
+    assert "single index" in caution_of(table("t[tf.argsort(x)[:2] + 1] = 1", "return t"))
+    assert "single index" in caution_of(table("t[n][0] += 1", "return t"))
+
+
+def test_the_parts_of_an_index_get_one_dtype():
+    source = table("for i in tf.range(3):", "    t[i, tf.argmax(x[i])] = 1", "return t")
+    check = "same(hot.f(tf.constant([[1, 2], [4, 3], [5, 6]]), 0), [[0, 1], [1, 0], [0, 1]])"
+    assert_all_work({"hot": source}, check)

@@ -1,5 +1,5 @@
 import pytest
-from support.fixes import assert_declined, assert_fixed
+from support.fixes import assert_declined, assert_fixed, fully_fixed
 from support.loop_fixes import assert_all_work, caution_of, traced
 
 GROW = "found = []\nfor i in tf.range(n):\n    found.append({})\n"
@@ -221,3 +221,64 @@ def test_results_on_tensorflow():
             "table": traced(table),
         },
     )
+
+
+def test_a_setting_may_turn_xla_on():
+    def switchable(body):
+        return traced(body, options="(jit_compile=FAST)").replace("\n\n\n", "\nFAST = False\n", 1)
+
+    source = switchable(GROW.format("x[i]") + "return tf.stack(found)")
+    fixed = fully_fixed(source)["program.py"]
+    assert "size=n" in fixed and "dynamic_size" not in fixed
+    some = "found = []\nfor i in tf.range(n):\n    if x[i] > 0:\n        found.append(x[i])\n"
+    assert "XLA cannot grow" in caution_of(switchable(some + "return tf.stack(found)"))
+
+
+def test_the_magnitude_of_a_spectrum_is_not_complex():
+    source = traced("z = tf.signal.rfft(x)\n" + GROW.format("tf.abs(z[i])") + "return sum(found)")
+    assert "tf.float32" in caution_of(source)
+
+
+def test_declines_a_sum_of_truth_values():
+    assert_declined(traced(GROW.format("True") + "return sum(found)"), "adds up truth values")
+
+
+def test_the_dtype_comes_from_what_is_at_hand_before_the_loop():
+    closure = """
+        states = []
+
+        def step(i, state):
+            state = tf.tanh(state + x)
+            states.append(state)
+            return i + 1, state
+
+        tf.while_loop(lambda i, state: i < n, step, [0, x])
+        return tf.stack(states)
+    """
+    joined = (
+        "pieces = []\nfor piece in x:\n    pieces.append(2 * piece)\nreturn tf.concat(pieces, 0)"
+    )
+    assert_all_work(
+        {"closure": traced(closure), "joined": traced(joined, "x")},
+        """
+        same(closure.f(tf.constant(0.5), tf.constant(1)), [np.tanh(1)])
+        same(joined.f(tf.constant([[1.0], [2.0]])), [2, 4])
+        same(joined.f([tf.constant([1.0, 2.0]), tf.constant([3.0])]), [2, 4, 6])
+        """,
+    )
+
+
+@pytest.mark.parametrize(
+    ("returned", "use"),
+    [("found", "values=f(x, 2)"), ("{'all': found}", "f(x, 2)['all']")],
+)
+def test_a_returned_list_is_followed_through_keywords_and_keys(returned, use):
+    source = traced(GROW.format("x[i]") + f"return {returned}")
+    assert_declined(source + f"def g(x):\n    return tf.concat({use}, axis=0)\n", "to be a list")
+
+
+def test_the_ops_of_keras_promote_integers():
+    source = traced(GROW.format("tf.keras.ops.multiply(i, x)") + "return tf.stack(found)")
+    assert_all_work({"scaled": source}, "same(scaled.f(tf.constant(1.5), 2), [0, 1.5])")
+    for element in "tf.keras.ops.sqrt(i)", "tf.one_hot(i, 3, on_value=1, off_value=0)":
+        assert "dtype" in caution_of(traced(GROW.format(element) + "return tf.stack(found)"))

@@ -112,3 +112,21 @@ def test_results_on_tensorflow():
         same(read_twice.total, 6)
         """,
     )
+
+
+def test_a_sum_over_the_second_axis_starts_with_the_other_axes():
+    body = "total = 0.0\nfor t in tf.range(tf.shape(x)[1]):\n    total += x[:, t]\nreturn total"
+    assert_all_work(
+        {"steps": traced(body, "x", "(input_signature=[tf.TensorSpec([None, None, 2])])")},
+        """
+        same(steps.f(tf.ones([1, 3, 2])), [[3, 3]])
+        same(steps.f(tf.ones([1, 0, 2])), [[0, 0]])
+        """,
+    )
+
+
+def test_a_bound_does_not_help_a_tape_outside_the_compiled_function():
+    body = "return tf.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y * y), (0, x))[1]"
+    outside = "def slope(x):\n    with tf.GradientTape() as tape:\n        y = f(x)\n"
+    source = traced(body, "x", "(jit_compile=True)") + outside + "    return tape.gradient(y, x)\n"
+    assert_declined(source, "tape must move")

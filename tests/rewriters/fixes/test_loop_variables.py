@@ -137,3 +137,30 @@ def test_results_on_tensorflow():
             same(session.run(filled.y, {filled.x: x}), 2 * x)
         """,
     )
+
+
+def test_a_counter_that_nothing_moves_is_not_handed_on_as_it_is():
+    assert_declined(loop(body="h * 2, w"), "would not end")
+
+
+SUMS = """
+    def body(i, power, total):
+        {}
+        return i + 1, power * 2{}
+
+    return tf.while_loop(lambda i, power, total: i < n, body, [0, x, 0.0])[2]
+"""
+
+
+def test_the_value_that_was_computed_for_a_variable_is_returned():
+    line = "new_total = total + power"
+    assert_fixed(traced(SUMS.format(line, "")), traced(SUMS.format(line, ", new_total")))
+    assert "stay the same" in caution_of(traced(SUMS.format("later = total + power", "")))
+
+
+def test_what_loop_vars_lacks_is_what_has_a_value():
+    body = (
+        "w = x\nreturn tf.while_loop(lambda i, h, w: i < n, lambda i, h, w: (i + 1, h * w, w), {})"
+    )
+    before, after = (body.format(start) for start in ("[0, x]", "[0, x, w]"))
+    assert_fixed(traced(before), traced(after), unsafe=True)

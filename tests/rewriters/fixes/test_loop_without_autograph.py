@@ -6,6 +6,10 @@ from support.fixes import assert_declined, assert_fix_works, assert_fixed, fully
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
+        (
+            "y = x[0]\nfor i in range(tf.size(x)):\n    j = i - 1\n    y += x[j] * j\nreturn y",
+            "index",
+        ),
         ("for v in x:\n    y = v\nreturn y", "no value before the loop"),
         ("for v in x:\n    x = x + v\nreturn v", "read after the loop"),
         ("for v in x:\n    return v\nreturn x", "returns from the function"),

@@ -6,7 +6,7 @@ from support.fixes import run_fix
 @pytest.mark.parametrize(
     ("lines", "reason"),
     [
-        (["v = tf.Variable(x)", "v[1:].assign(0 * x[1:])"], "slice"),
+        (["v = tf.Variable(x)", "return v[1:].assign(0 * x[1:])"], "is used"),
         (["v = tf.Variable(x)", "w = v", "v.assign(2 * x)", "return w"], "another name"),
         (["v = tf.Variable(x)", "tf.cond(x > 0, lambda: v.assign(x), lambda: x)"], "inner"),
     ],
@@ -62,3 +62,14 @@ def test_what_may_be_a_weight_never_becomes_a_tensor():
     files, findings = run_fix(source)
     assert [finding["fixed"] for finding in findings] == [False]
     assert "tf.Variable(" in files["program.py"]
+
+
+def test_a_part_is_assigned_as_the_variable_would_do_it():
+    lines = [
+        "v = tf.Variable(tf.zeros([3, 2]))",
+        "for i in tf.range(3):",
+        "    v[i - 1].assign(x[i])",
+        "v[1:, 0].assign(9)",
+        "return 1 * v",
+    ]
+    works(traced(*lines), "close(program.f(tf.constant([1.0, 2, 3])), [[2, 2], [9, 3], [9, 1]])")

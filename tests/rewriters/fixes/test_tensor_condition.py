@@ -9,6 +9,8 @@ BIG = "tf.reduce_sum(x) > 1"
     ("body", "reason"),
     [
         (f"log = []\nif {BIG}:\n    log.append(x)\nreturn log", "calls `log.append`"),
+        (f"k = 1 if {BIG} else 2\nreturn x[k:] * k", "an index or size"),
+        (f"hit = False\nif {BIG}:\n    hit = True\nreturn x + hit", "truth value is computed"),
         (f"d = {{}}\nif {BIG}:\n    d['x'] = x\nreturn d", "sets `d['x']`"),
         (f"if {BIG}:\n    y = x\nreturn y", "has no value if one branch is taken"),
         (f"if {BIG}:\n    return x, x\nreturn x", "a tuple of 2 in one branch"),
@@ -302,3 +304,13 @@ def test_scalar_branches_may_want_one_answer(body, applicability):
     signature = "@tf.function(input_signature=[tf.TensorSpec([4])])"
     _, (finding,) = run_fix(f"import tensorflow as tf\n{signature}\ndef f(x):\n    {body}\n")
     assert finding["fix"]["applicability"] == applicability
+
+
+def test_a_quotient_of_integers_is_float64():
+    source = traced("n = tf.size(x)\nreturn n / 2 if n > 2 else 1")
+    assert_fix_works(source, "assert program.f(tf.ones(3)) == 1.5 and program.f(tf.ones(1)) == 1")
+
+
+def test_a_static_shape_that_the_choice_takes_away_makes_it_unsafe():
+    (finding,) = run_fix(traced(f"if {BIG}:\n    x = x[:, :1]\nreturn x.shape[1]", MATRIX)).findings
+    assert "two shapes" in finding["fix"]["caution"]

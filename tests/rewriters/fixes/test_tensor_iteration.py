@@ -95,3 +95,53 @@ def test_a_bare_loop_result_is_not_taken_apart(start, reason):
             return size
     """
     assert_declined(source, reason)
+
+
+def test_powers_of_the_count_are_computed_in_floats():
+    body = "y = tf.zeros([], x.dtype)\nfor k, digit in enumerate(x):\n    y += {}\nreturn y"
+    assert_all_work(
+        {
+            "halves": of_any_length(body.format("digit * 2**-k")),
+            "doubles": of_any_length(body.format("digit * 2**k")),
+        },
+        """
+        same(halves.f(np.ones(3)), 1.75)
+        same(doubles.f(np.ones(40)), 2.0**40 - 1)
+        """,
+    )
+
+
+def test_a_numpy_table_may_get_a_vector_of_indices():
+    source = traced("return WEIGHTS[tf.cast(n, tf.int32)] * x")
+    source = "import numpy as np\n" + source + "WEIGHTS = np.array([0.5, 3.0])\n"
+    check = "same(table.f(tf.ones([3]), tf.constant([1.0, 0.0, 1.0])), [3, 0.5, 3])"
+    assert_all_work({"table": source}, check)
+
+
+def test_rows_of_several_lengths_make_no_tensor():
+    assert_declined(traced("return [[1.0], [2.0, 3.0]][tf.argmax(x)]"), "differ in length")
+
+
+def test_a_count_that_the_staged_loop_carries_is_cast_after_it():
+    halving = """
+        passes = 0
+        for _ in range(10):
+            x, passes = x / 2, passes + 1
+            if tf.reduce_sum(x) < 1:
+                break
+        return x * passes
+    """
+    peak = """
+        place = 0
+        for i, value in enumerate(x):
+            if value > x[place]:
+                place = i
+        return x[place] * place
+    """
+    assert_all_work(
+        {"halving": of_any_length(halving), "peak": of_any_length(peak)},
+        """
+        same(halving.f(np.float64([3])), [1.5])
+        same(peak.f(np.float64([1, 2, 4, 3])), 8)
+        """,
+    )

@@ -61,3 +61,23 @@ def test_updates_last_broadcast_and_leave_old_values_alone():
         close(program.descend()[1], [0.5, 1.5])
     """
     works(source, check)
+
+
+GROWING = """
+    class Growing:
+        def __init__(self):
+            self.new = tf.Variable(2.0)
+
+        @tf.function
+        def step(self):
+            {}
+            self.new = self.new * 2
+            return {}
+"""
+
+
+def test_a_list_keeps_the_value_from_before_the_update():
+    check = "g = program.Growing()\nclose([g.step(), g.step()], [[2], [4]])"
+    works(GROWING.format("seen = [self.new]", "tf.stack(seen)"), check)
+    assert "not its old value" in caution(GROWING.format("seen = [self.new]", "report(seen)"))
+    declined(GROWING.format("self.log.last = self.new", "None"), "under another name")
