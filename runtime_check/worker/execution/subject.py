@@ -11,10 +11,12 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from ...requests import VerifyError
 from .. import syntax
+from ..inputs.guesses import SIZE, template
 from ..jobs import MODULE, Plan, Program
 from ..trials import ARGUMENTS, CONSTRUCTOR, KEYWORDS, Case, Example, Parameter, Spec
 from ..values import Made, leaves
@@ -215,9 +217,24 @@ def spec_of(dtype: Any, shape: Any) -> Spec:
     return Spec(tf.as_dtype(dtype).name, None if shape.rank is None else tuple(shape.as_list()))
 
 
+def _ragged_example(spec: Any) -> Made | None:
+    """A value that meets the spec, with rows of unequal lengths."""
+    if spec.shape.rank is None or any(spec.shape[1 : spec.ragged_rank + 1]):
+        return None
+    rows, splits = spec.shape[0] or SIZE, []
+    for _ in range(spec.ragged_rank):
+        lengths = np.resize([2, 1, 3], rows)
+        splits.append(np.array([0, *np.cumsum(lengths)], spec.row_splits_dtype.name))
+        rows = int(lengths.sum())
+    inner = [size or SIZE for size in spec.shape[spec.ragged_rank + 1 :]]
+    return Made("ragged", [template(spec.dtype.name, (rows, *inner)), splits])
+
+
 def _specs(spec: Any) -> Any:
     if isinstance(spec, tf.TensorSpec):
         return spec_of(spec.dtype, spec.shape)
+    if isinstance(spec, tf.RaggedTensorSpec):
+        return _ragged_example(spec)
     if is_record(spec):
         parts = {name: _specs(getattr(spec, name)) for name in fields_of(spec)}
         return Made("record", parts, type(spec).__name__)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from .. import syntax
 from ..jobs import Plan
 from ..trials import CONSTRUCTOR, Case, name_of
 from ..values import Made, Path, arrays, leaves, trace_key
 from .guesses import WIDTH, guesses, resized
 from .slots import Slot, Slots
+from .usage import focused_nodes
 
 _KERAS_PARTS = re.compile("initializer|regularizer|constraint|activation")
 
@@ -39,6 +42,16 @@ def choices(case: Case, slots: Slots, plan: Plan) -> list[tuple[Path, Any, list[
         and (others := _alternatives(slot, path, value, case, texts))
     ]
     return sorted(found, key=lambda choice: name_of(choice[0]) not in changed)
+
+
+def slice_bounds(plan: Plan) -> set[str]:
+    """The names in the bounds of slices that only one of the sides takes."""
+    before, after = (
+        {ast.unparse(node): node for node in focused_nodes(side) if isinstance(node, ast.Slice)}
+        for side in (plan.before, plan.after)
+    )
+    slices = before | after
+    return set().union(*(syntax.identifiers(slices[text]) for text in before.keys() ^ after.keys()))
 
 
 def _alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[str]) -> list[Any]:

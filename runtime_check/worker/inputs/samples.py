@@ -168,14 +168,20 @@ def open_arrays(case: Case) -> dict[Path, np.ndarray]:
     }
 
 
-def _is_structural(case: Case, path: Path) -> bool:
-    """Whether this is a ragged tensor's row splits, or a sparse tensor's indices or shape."""
+def holder(case: Case, path: Path) -> tuple[str, int]:
+    """Whether the array at `path` is a part of a `ragged` or a `sparse` tensor, and which part."""
     node: Any = case
     for depth, key in enumerate(path):
         if isinstance(node, Made) and node.kind in ("ragged", "sparse"):
-            return path[depth + 1] != int(node.kind == "sparse")
+            return node.kind, path[depth + 1]
         node = (children(node) or {})[key]
-    return False
+    return "", 0
+
+
+def _is_structural(case: Case, path: Path) -> bool:
+    """Whether this is a ragged tensor's row splits, or a sparse tensor's indices or shape."""
+    kind, part = holder(case, path)
+    return part != int(kind == "sparse")
 
 
 def _beside(marks: np.ndarray, offsets: np.ndarray, like: np.ndarray) -> np.ndarray:

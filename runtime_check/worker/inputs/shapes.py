@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+import numpy as np
 
 from ..trials import Case, Observation, name_of
 from ..values import Path, arrays, updated
 from .guesses import resized
-from .samples import open_arrays
+from .samples import holder, open_arrays
 from .slots import Slots
 
 Axis = tuple[Path, int]
@@ -109,6 +111,20 @@ def with_length(case: Case, groups: list[Group], length: int) -> list[Case]:
         )
         cases += [longer] * (longer is not None)
     return cases
+
+
+def with_empty_rows(case: Case) -> Iterator[Case]:
+    """The case with nothing in the first row of its ragged tensors, and then in the last."""
+    splits = {
+        path: array
+        for path, array in arrays(case).items()
+        if holder(case, path) == ("ragged", 1) and len(array) > 2
+    }
+    for inner, outer in ((1, 0), (-2, -1)) if splits else ():
+        moved = {path: np.array(array) for path, array in splits.items()}
+        for array in moved.values():
+            array[inner] = array[outer]
+        yield updated(case, moved)
 
 
 def _fits(case: Case, groups: list[Group], length: int) -> bool:

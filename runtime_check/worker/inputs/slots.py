@@ -118,6 +118,8 @@ class Slots:
         use = self._usage.of(_usage_key(path))
         if isinstance(spec, Spec):
             return self._add(Slot(path, "signature", _meeting(spec, path, use), spec=spec))
+        if _is_ragged(spec):
+            return self._add(Slot(path, "signature", [Option(0, spec)]))
         structure = spec if children(spec) is not None else _structure(annotation, use)
         contents = children(structure)
         if contents is None:
@@ -210,10 +212,14 @@ def _meeting(spec: Spec, path: Path, use: Use) -> list[Option]:
     return [Option(abs(rank - usual), template(spec.dtype, (SIZE,) * rank, name)) for rank in ranks]
 
 
+def _is_ragged(value: Any) -> bool:
+    return isinstance(value, Made) and value.kind == "ragged"
+
+
 def _fits(value: Any, spec: Any) -> bool:
     """Whether a call site's value lies within `input_signature`."""
     if not isinstance(spec, Spec) or not isinstance(value, np.ndarray):
-        return spec is None
+        return spec is None or (_is_ragged(spec) and _is_ragged(value))
     sizes = itertools.zip_longest(spec.shape or (), value.shape, fillvalue=-1)
     fits = spec.shape is None or all(a == b or (a is None and b >= 0) for a, b in sizes)
     return fits and value.dtype.name == spec.dtype

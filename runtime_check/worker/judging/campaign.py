@@ -10,11 +10,11 @@ import numpy as np
 from ..inputs import options, shapes
 from ..inputs.samples import HUGE, NON_FINITE, PATTERNS, open_arrays
 from ..inputs.slots import assigned
-from ..inputs.usage import literals
-from ..trials import KEYWORDS, Call, Case
+from ..trials import KEYWORDS, Call, Case, name_of
 from ..values import is_float, label, trace_key, updated
-from .bench import LONGEST, Bench
+from .bench import Bench
 from .ledger import Ledger, MismatchError
+from .long_runs import LongRuns
 from .seeking import Seeker
 from .start import Start, Starter, higher_rank
 
@@ -57,7 +57,8 @@ class Campaign:
         self._options()
         self._option_pairs()
         self._marks(main)
-        self._lengths()
+        self._empty_rows()
+        LongRuns(ledger, self._base, self.groups).run()
         self._double_precision()
         self._matrices()
         seeker.mix()
@@ -129,6 +130,7 @@ class Campaign:
         budget = MOST_OPTIONS
         choices = options.choices(self._base, self._start.slots, self._plan)
         paths = [path for path, _, _ in choices]
+        bounds = options.slice_bounds(self._plan)
         for path, old, values in choices:
             counted = 0
             for value in values:
@@ -136,13 +138,16 @@ class Campaign:
                 is_zero = type(value) in (int, float) and value == 0
                 is_free = isinstance(old, (bool, str)) or counted < 1 + (type(old) is int)
                 worth = "always" if budget > 0 and is_free and not is_zero else "if new"
+                # `x[:-n]` is empty at 0, and takes no other branch to be so.
+                is_bound = is_zero and type(value) is int and name_of(path) in bounds
+                worth = "always" if is_bound else worth
                 doubtful = (
                     old is None
                     or isinstance(value, tuple)
                     or (is_zero and not self._skips_loop(case))
                 )
                 if self._ledger.attempt(case, worth, doubtful):
-                    counted, budget = counted + 1, budget - 1
+                    counted, budget = counted + (not is_bound), budget - 1
                     self._ledger.vary(case, "normal", "grid", "marks", "zeros")
                     if isinstance(value, float) and TRAINING in paths:
                         self._ledger.vary(assigned(case, {TRAINING: True}), "normal", "positive")
@@ -167,22 +172,9 @@ class Campaign:
         for changes in [dict(switches), *pairs][:MOST_OPTION_PAIRS] if pairs else ():
             self._ledger.vary(assigned(self._base, changes), "normal", "grid")
 
-    def _lengths(self) -> None:
-        """Sizes near the code's own numbers: a cap of 128 passes shows only on longer inputs."""
-        ledger, base, plan = self._ledger, self._base, self._plan
-        whole = [int(m) for m in self._sampler.marks if m == int(m) and 1 < m < LONGEST]
-        suspects = set(literals(plan)) - set(literals(plan._replace(after=plan.before)))
-        suspects |= {*map(int, re.findall(r"(?<![\w.])\d+\b(?![.e])", plan.after.changed_text()))}
-        for length in sorted(n + 3 for n in whole if n > 8 and n in suspects)[-2:]:
-            for case in shapes.with_length(base, self.groups, length)[: 1 + (length < 100)]:
-                ledger.run(ledger.trial(self._sampler.varied(case, "positive"), calls=1))
-            for path in self._sampler.counts:
-                longer = np.full_like(open_arrays(base)[path], length - 2)
-                case = updated(base, {path: self._sampler.allowed(base, path, longer)})
-                ledger.run(ledger.trial(case, calls=1))
-        for length in sorted({2, *(n + step for n in whole[:4] if n < 300 for step in (0, 1))}):
-            for case in shapes.with_length(base, self.groups, length):
-                ledger.run(ledger.trial(case, calls=1), "if new")
+    def _empty_rows(self) -> None:
+        for case in shapes.with_empty_rows(self._base):
+            self._ledger.vary(case, "normal")
 
     def _double_precision(self) -> None:
         """Code that reads a dtype is meant for more than one."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from ..inputs.samples import Sampler
@@ -47,7 +48,7 @@ class Ledger:
         self._seeds = itertools.count(1000 * bench.request.options.seed + 1)
         self._seen: set[int] = set()
         self._refused: list[tuple[Trial, Observation]] = []
-        self._draws = self._has_weights = False
+        self._draws = self._has_weights = self._is_patient = False
         self._usual_passes = 0
 
     @property
@@ -110,7 +111,7 @@ class Ledger:
         if self.is_late or identity in self._seen or not is_affordable:
             return False
         self._seen.add(identity)
-        if bench.passes > PASS_BUDGET:
+        if bench.passes > PASS_BUDGET and not self._is_patient:
             bench.limit = min(bench.limit, 20 + 4 * self._usual_passes)
         trial = trial._replace(flat_draws=trial.flat_draws or bench.flat_draws)
         expected = bench.expect(trial)
@@ -145,6 +146,15 @@ class Ledger:
         if is_new and not expected.failure and all_finite(trial.case):
             self.corpus.append(trial)
         return True
+
+    @contextlib.contextmanager
+    def patience(self, passes: int) -> Iterator[None]:
+        """Wait for this many loop passes in a trial, and leave the other trials their budget."""
+        bench = self.bench
+        usual = bench.limit, bench.passes
+        bench.limit, self._is_patient = max(bench.limit, passes), True
+        yield
+        (bench.limit, bench.passes), self._is_patient = usual, False
 
     def insist(self) -> None:
         """Changed code that only doubtful inputs reach is meant for them: the rewrite must run."""
