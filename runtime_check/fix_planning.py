@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..analyzers.findings import Definition
 from ..analyzers.source import read_source
 from .changes import changed_lines, definitions_at, lines_of, reachable
+from .companions import mentioned, stored
 from .planning import Changes, Texts, UnplannableError, Version, program, script_programs, trains
 from .requests import ChangedFile, Rewrite
 from .tracing import Traced, how_traced
@@ -168,31 +169,16 @@ def _bound_up_with(own: Definition, old: Files, new: Files) -> list[str]:
         assigned = [s for s in outline.statements if isinstance(s, ast.Assign)]
         in_module = set().union(*map(syntax.bound_names, assigned))
         for line in lines & lines_of(outline, reachable(files.texts, *own)[own.path]):
-            stored = re.match(
+            binding = re.match(
                 r"\s*(self\.)?(\w+)[^=(]*?(=[^=]|\.assign)", text.split("\n")[line - 1]
             )
-            if stored and (stored[1] or stored[2] in in_module):
-                state.add(stored[2])
+            if binding and (binding[1] or binding[2] in in_module):
+                state.add(binding[2])
     return [
         name
         for name, function in outline_of(old.texts[own.path]).functions.items()
-        if state & (_mentioned(function) if name in edited else _stored(function))
+        if state & (mentioned(function) if name in edited else stored(function))
     ]
-
-
-def _mentioned(function: ast.AST) -> set[str]:
-    attributes = {node.attr for node in ast.walk(function) if isinstance(node, ast.Attribute)}
-    return attributes | syntax.free_names(function)
-
-
-def _stored(function: ast.AST) -> set[str]:
-    names = set()
-    for node in ast.walk(function):
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            names.add(node.attr)
-        elif isinstance(node, ast.Global):
-            names.update(node.names)
-    return names
 
 
 def _companions(old: Version, new: Version, bound: list[str]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..analyzers.findings import Definition
 from .changes import Lines, changed_lines, definitions_at, lines_of, reachable
+from .companions import setters
 from .tracing import Traced, how_traced
 from .worker import scripts, syntax
 from .worker.jobs import MODULE, Job, Plan, Program, Purpose
@@ -69,6 +70,9 @@ def pair_job(root: str, old: Version, new: Version, purpose: Purpose) -> Job:
     # A metric's result shows nothing until it has been given data.
     feeder = re.sub(r"\.result$", ".update_state", old.name)
     companions = (feeder,) if feeder != old.name and feeder in old.outline.functions else ()
+    # Keras decides for itself when to trace again, so its own graph is not held to a setter.
+    if purpose == "pair" or traced[0].tracing != "keras":
+        companions += tuple(name for name in setters(old, new) if name not in companions)
     return Job(new.name, new.path, (Plan(purpose, root, before, after, companions=companions),))
 
 

@@ -128,6 +128,8 @@ class Outcome(NamedTuple):
     """By the name of an input or a weight, or the reason why they could not be had."""
     state: dict[str, Any]
     printed: str
+    arguments: dict[str, Any] | None = None
+    """What the containers among its arguments held afterwards."""
 
 
 @dataclass

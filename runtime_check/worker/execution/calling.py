@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from ..trials import ARGUMENTS, CONSTRUCTOR, Call, Observation, Order, Outcome, Trial, Weights
 from ..values import arrays, leaves, mapped, trace_key
-from . import devices
+from . import devices, effects
 from .gradients import cotangents, dense, float_inputs, is_weight, weighted_sum
 from .runner import Runner, one_line
 from .state import Baseline, State, looks_drawn, matched, shaken
@@ -44,6 +44,7 @@ class Caller(Runner):
         self._variables_made = 0
         self._module_drew: bool | None = None
         self._latest: Any = None
+        effects.print_summaries(self.plan, self.folder)
 
     @property
     def mode(self) -> str:
@@ -113,7 +114,8 @@ class Caller(Runner):
         except Exception as error:
             # A tape changes how a function is built, so the fault may lie with the gradient alone.
             self._calls(held, trial, order, observation, one_line(error))
-            if self.role.style != "plain":
+            # An op's error may come from this trial's values, so the next trial tries again.
+            if self.role.style != "plain" and not isinstance(error, tf.errors.OpError):
                 held.without_gradient[key] = one_line(error)
 
     def _calls(
@@ -135,11 +137,8 @@ class Caller(Runner):
             for reset in "reset_dropout_mask", "reset_recurrent_dropout_mask":
                 getattr(held.instance, reset, lambda: None)()
             no_gradient = no_gradient or "-" * (index >= CALLS_WITH_GRADIENT)
-            result, gradients, changed = self._call(held, call, trial.seed, weights, no_gradient)
-            outcome = Outcome(
-                result, no_gradient or gradients, state() | changed, self.printed.take()
-            )
-            observation.outcomes.append(outcome)
+            outcome = self._call(held, call, trial.seed, weights, no_gradient)
+            observation.outcomes.append(outcome._replace(state=state() | outcome.state))
             observation.draws += self.draws.count
         observation.assigned_scratch = self.assigned_outside(held.state)
 
@@ -169,7 +168,8 @@ class Caller(Runner):
 
     def _call(
         self, held: Held, call: Call, seed: int, weights: dict[str, Any], no_gradient: str
-    ) -> tuple[Any, dict[str, np.ndarray], dict[str, Any]]:
+    ) -> Outcome:
+        """Its state is only that of the variables among the arguments."""
         inputs = {group: values for group, values in call.case.items() if group != CONSTRUCTOR}
         case = with_tensors(inputs, lambda array: self.probes.jittered(to_tensor(array)))
         positional, keywords = self.subject.arguments(case)
@@ -205,11 +205,25 @@ class Caller(Runner):
             returned, gradients = differentiated(float_inputs(case), positional, keywords, table)
         if not call.companion:
             self._latest = function, positional, keywords
-        return mapped(to_array, (unpacked(returned), gradients, passed))
+        result, gradients, passed = mapped(to_array, (unpacked(returned), gradients, passed))
+        outcome = Outcome(result, no_gradient or gradients, passed, self.printed.take())
+        if not self._shows_arguments(function):
+            return outcome
+        named = dict(zip(case.get(ARGUMENTS, {}), positional, strict=False)) | keywords
+        return outcome._replace(arguments=effects.containers(named))
+
+    def _shows_arguments(self, function: Any) -> bool:
+        """A traced function is given copies, so no caller can rely on what it does to them."""
+        if self.plan.purpose != "pair" or self.plan.readings:
+            return False
+        is_traced = self.program.tracing != "none" or isinstance(function, TracedFunction)
+        return self.role.program == "after" or not is_traced
 
     def _function(self, held: Held, companion: str) -> Any:
         if companion not in held.functions:
             function = self.subject.function(held.instance, companion)
+            if not companion and self.subject.is_layer:
+                function = effects.with_losses(self.plan, function)
             if not companion and (self._traces or self.role.style == "xla"):
                 options = self.subject.trace_options(held.instance)
                 if self.program.tracing == "keras":

@@ -32,7 +32,7 @@ from .subject import Subject
 
 class Runner(abc.ABC):
     def __init__(self, plan: Plan, role: Role, folder: str, in_session: bool) -> None:
-        self.plan, self.role = plan, role
+        self.plan, self.role, self.folder = plan, role, folder
         self.program: Program = getattr(plan, role.program)
         is_plain = role.style == "plain"
         # A rewrite that slips a TF1 name into TF2 code must fail, as it would for its author.

@@ -40,6 +40,8 @@ def aligned(expected: Observation, actual: Observation) -> Iterator[Pair]:
         yield from _parts(call, "result", "result", old.result, new.result)
         for name, before, after in _changed_state(expected, actual, old, new):
             yield from _parts(call, "state", name, before, after)
+        for name, before in (old.arguments or {}).items():
+            yield from _parts(call, "state", name, before, (new.arguments or {}).get(name, before))
         yield Pair(call, "printed", "printed output", old.printed, new.printed)
         if isinstance(old.gradients, dict) and isinstance(new.gradients, dict):
             for name in (name for name in old.gradients if name in new.gradients):

@@ -61,7 +61,7 @@ class Comparer:
                 if finite_inputs and self._has_gradient(pair, expected):
                     found += self._gradient(pair, expected)
             elif pair.section == "printed":
-                counts = not self._is_fix or re.search("print|log", self._changed)
+                counts = not self._is_fix or re.search("print|log|summary", self._changed)
                 if counts and not same_printout(pair.before, pair.after):
                     found.append(Difference(pair))
             elif not self._is_beside_the_point(pair):

@@ -5,12 +5,24 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from .. import syntax
+from ..inputs.usage import focused_functions
+from ..jobs import Plan
 from ..trials import Coverage, Trial
 from .remote import Remote
 
 SIGNS = (-1, 0, 1)
 WAYS = {"statement": [None], "branch": [True, False]}
 """What must be seen at a site on a changed line."""
+
+UNSEEN = {
+    "add_loss": "losses",
+    "add_metric": "metrics",
+    "add_to_collection": "get_collection",
+    "write_file": "read_file",
+    "write_raw_pb": "",
+}
+"""Calls whose effect is in nothing that is compared, unless the code reads it back by this name."""
 
 
 class Evidence:
@@ -75,3 +87,19 @@ class Evidence:
         ]
         passes = {n for index, n in self.hits if 0 <= index < len(kinds) and kinds[index] == "loop"}
         return ways.count(2), len(ways) - ways.count(0), passes
+
+
+def unseen_effect(plan: Plan) -> str | None:
+    """Such a call in a function that was rewritten. For a fix, only one that the fix touched."""
+    read = set().union(*(syntax.identifiers(f) for _, f in focused_functions(plan.before)))
+    if plan.before.name.endswith(".call"):
+        read.add("losses")  # The checker reads a layer's losses itself.
+    unseen = {name for name, reader in UNSEEN.items() if reader not in read}
+    for program in plan.before, plan.after:
+        changed = set().union(*program.changed.values())
+        for _, function in focused_functions(program):
+            for call in syntax.calls(function):
+                lines = [call.lineno] if plan.purpose == "fix" else syntax.all_lines(function)
+                if (name := syntax.last_name(call.func)) in unseen and changed.intersection(lines):
+                    return name
+    return None

@@ -14,6 +14,7 @@ from .bench import Bench, Mismatch
 from .campaign import Campaign, size_groups
 from .comparing import uncomparable
 from .counterexample import counterexample, decoded_trial
+from .evidence import unseen_effect
 from .ledger import Ledger, MismatchError
 from .remote import Remote, UndecidedError
 from .shrinking import shrunk
@@ -74,6 +75,8 @@ class Judge:
         bench, plan, agreed = self._bench, self._plan, self._ledger.agreed
         if not any(map(_shows_something, (expected for _, expected in agreed))):
             yield "no result, state or output was seen to compare; see --input and --setup"
+        if effect := unseen_effect(plan):
+            yield f"it calls {effect}, whose effect the checker cannot compare"
         if plan.purpose == "self" and bench.candidate.mode == "eager":
             yield "it builds no graph, so there is nothing to compare; name a traced function"
         if bench.excused > len(agreed):
