@@ -12,7 +12,6 @@ from .model import roots
 from .model.events import Call, Event
 from .model.modes import Region
 from .model.modules import Module
-from .model.parameters import premise
 from .model.queries import may_be_for_other_setups
 from .model.state import Run
 from .model.workspace import Workspace
@@ -63,9 +62,11 @@ def _is_migrating(options: Options) -> bool:
 def _refuted_by_calls(run: Run) -> Iterator[str]:
     for frame in run.entered:
         if frame.first_mode.traced:
-            yield premise(frame.module, frame.syntax, "eager")
+            yield frame.module.premise(frame.syntax, "eager")
+        if frame.first_mode.autograph and frame.module.versions.written_for_tf1:
+            yield frame.module.premise(frame.syntax, "unconverted")
         if frame.first_mode.differentiated is False:
-            yield premise(frame.module, frame.syntax, "differentiated")
+            yield frame.module.premise(frame.syntax, "differentiated")
 
 
 class _Subscriptions(dict[object, Sequence[_Check]]):

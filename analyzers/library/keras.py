@@ -11,7 +11,7 @@ from ..model import calls, classes
 from ..model.events import Call
 from ..model.modes import Mode, Region
 from ..model.modules import Module
-from ..model.parameters import premise, presume
+from ..model.parameters import presume
 from ..model.state import Frame, Run
 from ..model.values import (
     UNSURE,
@@ -108,7 +108,7 @@ def _mode(outer: Mode, version: int | None, differentiated: bool | None) -> Mode
 
 
 def _traced_premise(module: Module, node: ast.AST) -> str:
-    return premise(module, node, "traced by Keras")
+    return module.premise(node, tracing.TRACED_BY_KERAS)
 
 
 def traced_methods(run: Run, cls: Class) -> list[str]:

@@ -155,6 +155,13 @@ def another(frame: Frame, node: ast.AST, tensor: Tensor, op: str = "part") -> Te
     return twin
 
 
+def with_known_sizes(tensor: Tensor) -> Tensor:
+    """Outside a graph no size is open, though we may not know it."""
+    tensor.open_batch = False
+    tensor.shape = tensor.shape and tuple(UNSURE if size is None else size for size in tensor.shape)
+    return tensor
+
+
 def as_single(frame: Frame, node: ast.AST, tensor: Tensor) -> Tensor:
     """`tensor`, where its use shows that it is no structure."""
     single = another(frame, node, tensor, "identity")
@@ -183,7 +190,7 @@ def as_argument(frame: Frame, node: ast.AST, value: Value, depth: int = MAX_NEST
     if isinstance(value, Tensor) and value.kind != "variable":
         placeholder = another(frame, node, value, "argument")
         placeholder.kind = "tensor"
-        return placeholder
+        return placeholder if frame.mode.traced else with_known_sizes(placeholder)
     if is_numpy_array(value):
         placeholder = make(frame, node, "argument", (value,))
         placeholder.batched = True

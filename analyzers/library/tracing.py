@@ -9,7 +9,7 @@ from ..model import calls, classes
 from ..model.events import Call, TracedCall
 from ..model.merging import MAX_NESTING
 from ..model.modes import Mode, Region
-from ..model.parameters import parameters_of, premise, presume
+from ..model.parameters import parameters_of, presume
 from ..model.state import Frame, Run
 from ..model.syntax import positional_parameters
 from ..model.values import (
@@ -31,6 +31,8 @@ from ..model.values import (
 )
 from . import python, shapes, tensors
 from .dispatch import models
+
+TRACED_BY_KERAS = "traced by Keras"
 
 
 def enter_session(frame: Frame, node: ast.AST, reason: str, v1_behavior: bool = False) -> None:
@@ -55,8 +57,12 @@ def _enable_eager(call: Call) -> Value:
 
 @models("tf.config.run_functions_eagerly", "tf.config.experimental_run_functions_eagerly")
 def _run_functions_eagerly(call: Call) -> Value:
-    if call.frame.function is None and call.region is None:
-        call.frame.run.functions_run_eagerly = constant(call.arg(0, "run_eagerly")) is True
+    frame, is_on = call.frame, constant(call.arg(0, "run_eagerly")) is True
+    if frame.function is None and call.region is None:
+        frame.run.functions_run_eagerly = is_on
+    elif is_on and frame.function and frame.function.name == "__init__" and frame.function.owner:
+        cls = frame.function.owner
+        frame.run.refuted.add(cls.module.premise(cls.syntax, TRACED_BY_KERAS))
     return Unknown()
 
 
@@ -122,10 +128,7 @@ def as_result(frame: Frame, node: ast.AST, value: Value, depth: int = MAX_NESTIN
     if isinstance(value, Tensor):
         result = tensors.another(frame, node, value, "result")
         result.premises = frozenset()
-        if not frame.mode.traced:
-            result.open_batch = False
-            result.shape = value.shape and tuple(-1 if s is None else s for s in value.shape)
-        return result
+        return result if frame.mode.traced else tensors.with_known_sizes(result)
     if isinstance(value, Items) and value.items is not None and depth:
         items = [as_result(frame, node, item, depth - 1) for item in value.items]
         return Items(value.kind, items, frame.region, fields=value.fields)
@@ -200,7 +203,7 @@ def refute_presumption(
     run: Run, function: Function, parameter: ast.arg, given: Value | None
 ) -> None:
     if given is not None and not isinstance(given, (Tensor, Unknown)) and not run.muted:
-        run.refuted.add(premise(function.module, function.syntax, parameter.arg))
+        run.refuted.add(function.module.premise(function.syntax, parameter.arg))
 
 
 def _from_spec(frame: Frame, parameter: ast.AST, spec: Value) -> Value:

@@ -20,6 +20,11 @@ from .dispatch import models
 
 HOST_CALLS = ("tf.py_function", "tf.numpy_function", "tf.py_func")
 _NO_AUTOGRAPH = "tf.autograph.experimental.do_not_convert"
+_CONVERTERS = (
+    "tf.autograph.to_graph",
+    "tf.contrib.autograph.to_graph",
+    "tf.contrib.autograph.convert",
+)
 _CACHES = ("functools.cache", "functools.lru_cache", "functools.cached_property")
 
 
@@ -29,10 +34,11 @@ def _descriptor(call: Call) -> Value:
 
 
 @models(
-    "tf.custom_gradient", "keras.ops.custom_gradient", "tf.recompute_grad", _NO_AUTOGRAPH, *_CACHES
+    *("tf.custom_gradient", "keras.ops.custom_gradient", "tf.recompute_grad"),
+    *(_NO_AUTOGRAPH, *_CONVERTERS, *_CACHES),
 )
 def _wrapper(call: Call) -> Value:
-    target = call.arg(0, "f", "func")
+    target = call.arg(0, "f", "func", "entity")
     if target is None or underlying_function(target) is None:
         return Partial(call.callee or Unknown(), (), {})
     if call.name == _NO_AUTOGRAPH and isinstance(target, Function):
@@ -63,6 +69,8 @@ def call_wrapped(wrapped: Wrapped, call: Call) -> Value:
     mode = frame.mode
     if wrapper == _NO_AUTOGRAPH:
         mode = mode._replace(autograph=False, assumed=None)
+    elif wrapper in _CONVERTERS:
+        mode = mode._replace(autograph=mode.traced, assumed=None)
     elif wrapper == "tf.recompute_grad":
         mode = mode._replace(autograph=None)
     return calls.invoke_within(wrapped.target, call, frame.region, mode)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,8 @@ from .queries import COMPARISONS, origin, same_value
 from .values import External, Items, Py, Tensor, Unknown, Value, constant
 
 MAX_STEPS = 7
+_METRICS = re.compile(r"tf\.(python\.ops\.)?metrics(_impl)?\.[a-z]")
+"""TF1's streaming metrics, which read their own counters."""
 _LABELS = ("y_true", "sample_weight")
 """Keras's names for what a loss is given besides the prediction."""
 Danger = Literal["zero", "not-positive", "large", "outside-unit", "nan"]
@@ -50,6 +53,8 @@ def carries_gradient(value: Value, budget: int = 200) -> bool:
 
 def _blocks_gradient(value: Value) -> bool:
     if isinstance(value, Py) or value.op in NO_GRADIENT or value.op in COMPARISONS:
+        return True
+    if value.call is not None and _METRICS.match(value.call.name):
         return True
     if value.op == "tf.GradientTape.gradient" or getattr(value.node, "arg", None) in _LABELS:
         return True

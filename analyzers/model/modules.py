@@ -82,6 +82,10 @@ class Module:
         self.workspace.asked.add((self.path, name))
         return self.bindings(self._tree).get(name, ())
 
+    def premise(self, node: ast.AST, claim: str) -> str:
+        """Something taken for granted about a function or class, which any file may refute."""
+        return f"{self.path}:{self.label(node)}:{claim}"
+
     def label(self, node: ast.AST) -> str:
         """Names a line in a way that edits to other top-level statements do not change."""
         row = getattr(node, "lineno", 0)

@@ -122,11 +122,13 @@ def run_binders(frame: Frame, binders: Sequence[ast.AST], name: str) -> Value:
         else:
             statements.execute(frame, [statement])
         value = frame.scope.slots.get(name, UNKNOWN)
-        if isinstance(value, External):
+        if isinstance(value, External) and isinstance(statement, (ast.Import, ast.ImportFrom)):
             return value  # The usual `try: import a` with `except: import b`.
         # An unconditional statement replaces what the earlier ones bound.
         values = [value] if getattr(statement, "col_offset", 0) == 0 else [*values, value]
-    return join_all(values)
+    # Such as `tf.cond` and `tf.compat.v1.cond`, of which a version test picks one.
+    names = {value.name if isinstance(value, External) else value for value in values}
+    return values[0] if len(names) == 1 else join_all(values)
 
 
 def _starred(run: Run, module: Module, name: str) -> Value | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from .modules import Module
@@ -18,10 +19,6 @@ _SETTING_KEYWORDS = frozenset({"axis", "training", "keepdims", "name", "dtype", 
 # Keras passes these as Python values or None.
 _KERAS_SETTINGS = frozenset({"training", "mask", "sample_weight"})
 _PYTHON_TYPES = {"int": "int", "float": "number", "bool": "bool", "str": "str"}
-
-
-def premise(module: Module, node: ast.AST, claim: str) -> str:
-    return f"{module.path}:{module.label(node)}:{claim}"
 
 
 def parameters_of(function: Function) -> list[ast.arg]:
@@ -56,7 +53,7 @@ def presume(frame: Frame, function: Function, parameter: ast.arg, promised: bool
     is_single = "array" in uses or (declared and "container" not in uses)
     tensor.nest = not is_single or "unpacked" in uses
     if not promised and not declared:
-        tensor.premises = frozenset({premise(function.module, function.syntax, name)})
+        tensor.premises = frozenset({function.module.premise(function.syntax, name)})
     return tensor
 
 
@@ -70,7 +67,8 @@ def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set
     """How each name is used: as a "setting", as a "container", or as only an "array" can be."""
     if function in module.name_uses:
         return module.name_uses[function]
-    uses = module.name_uses[function] = {}
+    switches = _switches(function) if module.mentions(function, ("==",)) else ()
+    uses = module.name_uses[function] = {name: {"setting"} for name in switches}
     rebound = {
         name: getattr(statements[0], "end_lineno", 0)
         for name, statements in module.bindings(function).items()
@@ -83,6 +81,27 @@ def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set
     return uses
 
 
+def _terms(node: ast.expr) -> list[ast.expr]:
+    """What a sum or the like is made of, with `sizes` for `sizes[i]`."""
+    if isinstance(node, ast.BinOp):
+        return _terms(node.left) + _terms(node.right)
+    return _terms(node.value) if isinstance(node, ast.Subscript) else [node]
+
+
+def _switches(function: FunctionNode) -> Iterator[str]:
+    """Names that are only ever tested for one of several ints, as the number of a mode is."""
+    reads, tested = Counter[str](), dict[str, list[int]]()
+    for node in ast.walk(function):
+        match node:
+            case ast.Name(name):
+                reads[name] += 1
+            case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(int(number))]):
+                tested.setdefault(name, []).append(number)
+    for name, numbers in tested.items():
+        if len(set(numbers)) > 1 and len(numbers) == reads[name]:
+            yield name
+
+
 def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
     if isinstance(node, ast.Attribute):
         yield node.value, "array" if node.attr in _TENSOR_ATTRIBUTES else "setting"
@@ -92,7 +111,9 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
         if called in _TAKES_SETTINGS or called in _ITERATES:
             is_builtin_range = called != "range" or isinstance(node.func, ast.Name)
             for argument in node.args if is_builtin_range else ():
-                yield argument, "container" if called in _ITERATES else "setting"
+                parts = _terms(argument) if called == "range" else [argument]
+                way = "container" if called in _ITERATES else "setting"
+                yield from ((part, way) for part in parts)
         for keyword in node.keywords:
             if keyword.arg in _SETTING_KEYWORDS:
                 yield keyword.value, "setting"

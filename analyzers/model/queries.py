@@ -94,7 +94,7 @@ def _tests_own_state(region: Region) -> bool:
         return True
     if region.kind != "branch" or region.test is None:
         return False
-    if _finds_nothing(region):
+    if finds_nothing(region):
         return True  # It makes what is missing, which an earlier trace may have stored.
     written = _lasting_writes(region.frame)
     for part in ast.walk(region.test):
@@ -107,7 +107,7 @@ def _tests_own_state(region: Region) -> bool:
     return False
 
 
-def _finds_nothing(region: Region) -> bool:
+def finds_nothing(region: Region) -> bool:
     """Whether this is the arm in which something is None that need not be."""
     test = region.test
     if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], (ast.Is, ast.IsNot)):

@@ -90,6 +90,10 @@ class Frame:
             yield frame
             frame = frame.caller
 
+    def premises(self, claim: str) -> set[str]:
+        """That `claim` holds of this function and of each caller."""
+        return {f.module.premise(f.syntax, claim) for f in self.stack() if f.function}
+
     def mentions(self, words: Words) -> bool:
         return self.module.mentions(self.function.syntax if self.function else None, words)
 

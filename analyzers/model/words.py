@@ -44,6 +44,7 @@ STARTS_TRACING = (
         "Graph(",
         "Session(",
         "disable_",
+        "autograph.",
     ),
 )
 BUILDS_TENSORS = (

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from ..model.events import Call
 from ..model.modes import entered_since
-from ..model.parameters import premise
 from ..model.queries import as_sum, same_value
 from ..model.values import Array, Py, Value, constant
 from .base import Fault, Rule
@@ -47,15 +46,12 @@ def _check(use: Call) -> Fault | None:
     reads = [call for call in array.uses if call.name == "TensorArray.read" and call is not use]
     if not any(_clears_for(read, use, array) for read in reads):
         return None
-    traced_elsewhere = [
-        premise(f.module, f.syntax, "eager") for f in use.frame.stack() if f.function
-    ]
     return RULE.fault(
         use,
         "This array clears each element that is read, and such an element is used again later.",
         node=creation.node,
         frame=creation.frame,
-        unless=() if use.mode.traced else traced_elsewhere,
+        unless=() if use.mode.traced else use.frame.premises("eager"),
         raises=False,
         cause=creation,
     )

@@ -104,6 +104,8 @@ class Rule:
         fault.severity = "warning" if warning or presumed or assumed else self.severity
         fault.presumed, fault.assumed = bool(presumed), bool(assumed)
         fault.premises = presumed.union(event.mode.premises, unless)
+        if on_autograph and event.mode.session:
+            fault.premises |= event.frame.premises("unconverted")
         fault.advice = advice or self.advice
         fault.raises, fault.cause, fault.details = raises, cause, details
         return fault

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..model.events import Event, Finish, TracedRead, Write
-from ..model.queries import same_value
-from ..model.syntax import brief, statements_in, targets_of
+from ..model.queries import finds_nothing, same_value
+from ..model.syntax import brief, statements_in, targets_of, words_in
 from ..model.values import Instance, Py, Tensor, Unknown, Value, constant, is_none, is_variable
 from .base import Fault, Rule
 from .python_counter import is_update
@@ -49,6 +49,9 @@ RULE = Rule(
         assert scale(x) == 2
     """,
 )
+
+_SETTING_UP = frozenset({"build", "compile", "init", "initialize", "setup"})
+"""Words in the name of a method that is meant to run before the first call."""
 
 
 class _Notes(NamedTuple):
@@ -164,10 +167,17 @@ def _has_setter(finish: Finish) -> Iterator[Fault]:
     for cause, read in notes.reads.items():
         if cause in (read.trace.outer_stores or ()):
             continue  # The trace itself writes it, which other rules report.
+        if _is_read_to_fill_cache(read):
+            continue
         if isinstance(read.owner, Instance) and not is_none(read.owner.initial.get(read.key)):
             setter = next(filter(_is_public_setter, notes.writes.get(cause, ())), None)
             if setter and (isinstance(read.value, (Py, Tensor)) or is_update(setter)):
                 yield _fault(read, f"`{setter.frame.definition}` can change it later", warning=True)
+
+
+def _is_read_to_fill_cache(read: TracedRead) -> bool:
+    """What is made once, as under `if self.x is None`, would not change eagerly either."""
+    return any(r.frame is read.frame and finds_nothing(r) for r in read.regions())
 
 
 def _is_public_setter(write: Write) -> bool:
@@ -181,7 +191,7 @@ def _is_public_setter(write: Write) -> bool:
         entry is None
         or entry.owner is None
         or entry.name.startswith("_")
-        or entry.name in ("build", "compile")
+        or not _SETTING_UP.isdisjoint(words_in(entry.name))
     ):
         return False
     return not any(

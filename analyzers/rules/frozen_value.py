@@ -5,6 +5,7 @@ import ast
 from ..model.events import Call
 from ..model.modes import entered_since
 from ..model.queries import is_guarded, repeats
+from ..model.state import Frame
 from ..model.syntax import brief, words_in
 from ..model.values import Object, Tensor, integer
 from .base import Fault, Rule
@@ -70,17 +71,22 @@ def _is_seeded_here(call: Call) -> bool:
         is_seeded = bool(generator.creation.args or generator.creation.kwargs)
         return is_seeded and not any(r.staged for r in entered_since(generator.born, call.region))
     seeding = call.name.rpartition(".")[0] + ".seed"
-    return any(
-        getattr(value, "name", "") == seeding
-        for f in call.frame.stack()
-        if f.first_mode.traced
-        for value in f.values.values()
-    )
+    frames = [frame for frame in call.frame.stack() if frame.first_mode.traced]
+    # A layer that seeds the generator when it is made wants one fixed pattern.
+    owners = {frame.function.owner for frame in frames if frame.function}
+    frames += [
+        f for f in call.frame.run.entered if f.function and f.function.owner in owners - {None}
+    ]
+    return any(getattr(v, "name", "") == seeding for f in frames for v in f.values.values())
 
 
 def _is_meant_to_be_fixed(call: Call) -> bool:
-    """Whether the draw goes into a seed, a name or an initial value."""
-    node, parents = call.node, call.frame.module.parents
+    return _goes_into_fixed_use(call.frame, call.node)
+
+
+def _goes_into_fixed_use(frame: Frame, node: ast.AST) -> bool:
+    """Whether the value, here or once it is returned, makes a seed, a name or an initial value."""
+    parents = frame.module.parents
     while not isinstance(node, ast.stmt):
         node = parents[node]
         label = getattr(node, "arg", None) or ""
@@ -90,7 +96,11 @@ def _is_meant_to_be_fixed(call: Call) -> bool:
             label = ast.unparse(node.targets[0])
         if any(word.startswith(_FIXED_USES) for word in words_in(label)):
             return True
-    return False
+    caller, call = frame.caller, frame.call_node
+    if not isinstance(node, ast.Return) or not isinstance(call, ast.Call) or caller is None:
+        return False
+    is_in_trace = caller.mode.traced and not caller.is_imagined and call in caller.module.parents
+    return is_in_trace and _goes_into_fixed_use(caller, call)
 
 
 @RULE.on("keras.random.*")

@@ -45,8 +45,10 @@ def _check(identity: Identity) -> Fault | None:
         if tensor.frame is not identity.frame and tensor.op not in ("signature", "variable"):
             return None
         message = "`is` compares identity, and a tensor is never `True` or `False`."
-    elif all(is_variable(value) for value in operands) or not all(map(_is_numeric, operands)):
-        return None  # Asking whether two variables are one is an idiom of TF1.
+    elif all(map(is_variable, operands)) or identity.left is identity.right:
+        return None  # Asking whether two variables, or two items of a list, are one is an idiom.
+    elif not all(map(_is_numeric, operands)):
+        return None
     else:
         message = "In a TF1 graph this compares the Python objects, whatever their values are."
     return RULE.fault(identity, message, raises=False)

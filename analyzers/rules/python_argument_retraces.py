@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from ..model.events import TracedCall
 from ..model.modes import Region, entered_since
-from ..model.parameters import premise
 from ..model.values import Items, Lazy, Py, Value, integer
 from .base import Fault, Rule
 
@@ -62,9 +61,7 @@ def _check(event: TracedCall) -> Iterator[Fault]:
                 event,
                 "This Python number differs on each pass, so each pass traces the function again.",
                 node=node,
-                unless=[
-                    premise(f.module, f.syntax, "eager") for f in event.frame.stack() if f.function
-                ],
+                unless=event.frame.premises("eager"),
                 raises=False,
                 details=node,
             )

@@ -6,7 +6,6 @@ from ..library.keras import is_outside_gradients
 from ..library.op_calls import where_arguments
 from ..model.events import Call
 from ..model.gradients import carries_gradient, hazards_in, nan_hazards, shields
-from ..model.parameters import premise
 from ..model.syntax import called_name
 from .base import Fault, Rule
 
@@ -98,4 +97,4 @@ def _presumed_differentiated(call: Call) -> list[str] | None:
         return None
     if any(frame.mentions(("GradientTape",)) for frame in frames):
         return None  # It has a tape of its own, and this line is outside it.
-    return [premise(frame.module, frame.syntax, "differentiated") for frame in frames]
+    return [frame.module.premise(frame.syntax, "differentiated") for frame in frames]
