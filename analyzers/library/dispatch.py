@@ -27,8 +27,8 @@ Model = Callable[[Call], Value]
 
 _MODELS: dict[str, Model] = {}
 _MODULES_WITH_MODELS = (
-    *("arrays", "containers", "control_flow", "datasets", "keras", "nests", "python"),
-    *("tracing", "variables", "wrappers"),
+    *("arrays", "containers", "control_flow", "datasets", "keras_api", "nests"),
+    *("python", "tracing", "variables", "wrappers"),
 )
 _RECEIVERS: dict[type, str] = {
     Tensor: "Tensor",

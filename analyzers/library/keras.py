@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model import calls, classes
@@ -16,7 +15,6 @@ from ..model.state import Frame, Run
 from ..model.values import (
     UNSURE,
     Class,
-    Dict,
     External,
     Function,
     Instance,
@@ -27,12 +25,10 @@ from ..model.values import (
     Tensor,
     Unknown,
     Value,
-    constant,
     integer,
     underlying_function,
 )
-from . import op_calls, python, shapes, tensors, tracing
-from .dispatch import models
+from . import op_calls, tensors, tracing
 
 ASSUMES_KERAS_3 = "Keras 3, the current release; set `keras-version = 2` if you use Keras 2"
 
@@ -98,7 +94,7 @@ def keras_version(run: Run, cls: Class) -> int | None:
     return heirs[-1].module.versions.keras
 
 
-def _mode(outer: Mode, version: int | None, differentiated: bool | None) -> Mode:
+def traced_mode(outer: Mode, version: int | None, differentiated: bool | None) -> Mode:
     return outer._replace(
         traced=True,
         autograph=version == 2,
@@ -107,7 +103,7 @@ def _mode(outer: Mode, version: int | None, differentiated: bool | None) -> Mode
     )
 
 
-def _traced_premise(module: Module, node: ast.AST) -> str:
+def traced_premise(module: Module, node: ast.AST) -> str:
     return module.premise(node, tracing.TRACED_BY_KERAS)
 
 
@@ -132,8 +128,8 @@ def trace_method(frame: Frame, instance: Instance, name: str) -> None:
         calls.invoke(bound, call)
         return
     differentiated = role.differentiated if name not in _STEPS else None
-    frame.mode = _mode(frame.mode, keras_version(run, cls), differentiated)._replace(
-        session=False, premises=frozenset({_traced_premise(cls.module, cls.syntax)})
+    frame.mode = traced_mode(frame.mode, keras_version(run, cls), differentiated)._replace(
+        session=False, premises=frozenset({traced_premise(cls.module, cls.syntax)})
     )
     place = Call(Frame(run, cls.closure), cls.syntax, [], {})
     frame.region = tracing.trace_region(frame, place, f"Keras traces `{cls.syntax.name}.{name}`")
@@ -158,27 +154,32 @@ def build(instance: Instance, frame: Frame) -> None:
         calls.invoke_within(method, call, Region("once", frame, call.node), frame.mode.eager)
 
 
+def called_method(run: Run, cls: Class) -> Value | None:
+    """The project's method that calling an instance leads to."""
+    role = role_of(run, cls)
+    return classes.find_member(run, cls, role.on_call) if role and role.on_call else None
+
+
 def call_instance(instance: Instance, call: Call) -> Value:
     frame, run, cls = call.frame, call.frame.run, instance.cls
-    role = role_of(run, cls)
-    method = role and role.on_call and classes.find_member(run, cls, role.on_call)
-    if not role or not method:
-        return _layer_result(call, "") if role else calls.unknown_result(call)
+    method = called_method(run, cls)
+    if method is None:
+        return layer_result(call, "") if role_of(run, cls) else calls.unknown_result(call)
     bound = Partial(method, [instance], {})
     function, parameters = tracing.open_parameters(run, bound)
     if function and len(call.args) > len(parameters) and not function.syntax.args.vararg:
-        return _layer_result(call, "")  # An attribute holds another layer than this when called so.
+        return layer_result(call, "")  # An attribute holds another layer than this when called so.
     for position, parameter in enumerate(parameters):
         if function is not None:
             tracing.refute_presumption(run, function, parameter, call.arg(position, parameter.arg))
     # Keras fills in `training` and `mask` from the enclosing call.
     call.partial |= any(p.arg in ("training", "mask") for p in parameters)
-    wired = _is_wiring(call)
+    wired = is_wiring(call)
     if not frame.mode.traced and not wired:
         return calls.invoke(bound, call)
     if function is not None and not _adds_to_its_own_run(function, call):
-        return _layer_result(call, "", wired)
-    mode = _mode(frame.mode, keras_version(run, cls), frame.mode.differentiated)
+        return layer_result(call, "", wired)
+    mode = traced_mode(frame.mode, keras_version(run, cls), frame.mode.differentiated)
     region = frame.region
     if wired:
         reason = f"Keras traces `{cls.syntax.name}.call` while the model is built"
@@ -188,7 +189,7 @@ def call_instance(instance: Instance, call: Call) -> Value:
             call.args = [tensors.as_argument(frame, call.node, value) for value in call.args]
         result = calls.invoke(bound, call)
     if wired:
-        return _layer_result(call, "", wired=True) if isinstance(result, Tensor) else Unknown()
+        return layer_result(call, "", wired=True) if isinstance(result, Tensor) else Unknown()
     return result
 
 
@@ -201,54 +202,17 @@ def _adds_to_its_own_run(method: Function, call: Call) -> bool:
     return has_shapes and call.frame.depth < 3
 
 
-def _is_wiring(call: Call) -> bool:
+def is_wiring(call: Call) -> bool:
     first = call.arg(0, "inputs")
     parts = first.parts() if isinstance(first, Items) else [first]
     return any(isinstance(part, Tensor) and part.kind == "keras" for part in parts)
 
 
-@models("keras.Input")
-def _input(call: Call) -> Value:
-    shape = shapes.shape_named_by(call.arg(0, "shape"), may_be_open=True)
-    batch = call.arg(1, "batch_size", "batch_shape", "tensor")
-    size = None if batch is None else integer(batch) or UNSURE
-    tensor = op_calls.result(call, None, shapes.with_axis(shape, 0, size))
-    tensor.kind, tensor.batched, tensor.open_batch = "keras", True, size is None
-    return tensor
-
-
-@models("keras.layers.*", "keras.losses.*", "keras.Model.*", "keras.Sequential.*")
-def _layer(call: Call) -> Value:
-    """The making of a library's layer or loss, or a method call on one."""
-    owner, _, last = call.name.rpartition(".")
-    if last == "__call__":
-        if owner == "keras.layers.Lambda" and isinstance(call.receiver, Object):
-            _wire_lambda(call, call.receiver.creation)
-        return _layer_result(call, owner.rpartition(".")[2])
-    if last == "compile":
-        return _compile(call)
-    if call.receiver is not None or not last[0].isupper():
-        return python.unknown(call)
-    callbacks = [call.kwargs.get("activation")]
-    if last in ("Lambda", "Activation"):
-        callbacks.append(call.arg(0, "function"))
-    for callback in filter(None, callbacks):
-        _trace_callback(call, callback, 1, differentiated=True)
-    return python.new_object(call)
-
-
-def _wire_lambda(call: Call, creation: Call) -> None:
-    """To find its output's shape, Keras calls the function on tensors of the model's own shapes."""
-    function = creation.arg(0, "function")
-    if function and _is_wiring(call) and creation.arg(1, "output_shape", "arguments") is None:
-        _trace_callback(call, function, 1, differentiated=True, given=call.args[:1])
-
-
-def _layer_result(call: Call, layer: str, wired: bool = False) -> Value:
+def layer_result(call: Call, layer: str, wired: bool = False) -> Value:
     source = call.arg(0, "inputs")
     result = op_calls.any_tensors(call)
     result.inputs = [*result.inputs, call.receiver or Unknown()]
-    if wired or _is_wiring(call):
+    if wired or is_wiring(call):
         result.kind, result.batched = "keras", True
     if layer in _SAME_SHAPE or layer.startswith(_ONE_OUTPUT):
         result.nest, result.batched = False, True
@@ -262,35 +226,10 @@ def _layer_result(call: Call, layer: str, wired: bool = False) -> Value:
     return result
 
 
-@models("keras.Sequential")
-def _sequential(call: Call) -> Value:
-    layers = call.arg(0, "layers")
-    listed = layers.items if isinstance(layers, Items) and layers.items else []
-    if listed and isinstance(listed[0], Tensor):
-        flowing = listed[0]
-        for layer in listed[1:]:
-            flowing = calls.invoke(layer, call.passing([flowing]))
-    return python.new_object(call)
-
-
-@models("?.compile", "Instance.compile")
-def _compile(call: Call) -> Value:
-    run = call.frame.run
-    if constant(call.kwargs.get("run_eagerly")) is True:
-        run_eagerly(run, getattr(call.receiver, "instance", call.receiver))
-        return Unknown()
-    metrics = [call.kwargs.get(name) for name in ("metrics", "weighted_metrics")]
-    for given, differentiated in ((call.arg(1, "loss"), True), *((m, False) for m in metrics)):
-        for callback in given.parts() if isinstance(given, (Items, Dict)) else [given]:
-            if callback is not None:
-                _trace_callback(call, callback, 2, differentiated)
-    return Unknown()
-
-
 def run_eagerly(run: Run, model: Value | None) -> None:
     """Keras traces nothing of `model`, which may hold any layer or callback made so far."""
     instances = [*_all_instances(run), *([model] if isinstance(model, Instance) else [])]
-    run.refuted.update(_traced_premise(i.cls.module, i.cls.syntax) for i in instances)
+    run.refuted.update(traced_premise(i.cls.module, i.cls.syntax) for i in instances)
     run.refuted.update(run.keras_callbacks)
 
 
@@ -299,33 +238,3 @@ def _all_instances(run: Run) -> list[Instance]:
     for instance in run.instances:
         classes.construct(run, instance)
     return run.instances
-
-
-@models("Instance.__init__")
-def _base_init(call: Call) -> Value:
-    """Keras 2 runs a layer eagerly if it is made with `dynamic=True`."""
-    instance = getattr(call.receiver, "instance", None)
-    if isinstance(instance, Instance) and constant(call.kwargs.get("dynamic")) is True:
-        instance.slots["dynamic"] = call.kwargs["dynamic"]
-    return Unknown()
-
-
-def _trace_callback(
-    call: Call, callback: Value, count: int, differentiated: bool, given: Sequence[Value] = ()
-) -> None:
-    frame, function = call.frame, underlying_function(callback)
-    if function is None or (frame.mode.traced and not frame.mode.session):
-        return
-    claim = _traced_premise(function.module, function.syntax)
-    frame.run.keras_callbacks.add(claim)
-    mode = _mode(frame.mode, frame.module.versions.keras, differentiated)
-    mode = mode._replace(session=False, premises=frozenset({claim}))
-    with frame.within(tracing.trace_region(frame, call, f"Keras traces `{function.name}`"), mode):
-        arguments = list(tracing.promised_arguments(frame, callback, count))
-        for value in arguments:
-            if isinstance(value, Tensor):
-                value.batched = True
-                # A loss or metric gets one output at a time, even if a model has several.
-                value.nest &= count == 1
-        given = [tensors.as_argument(frame, call.node, value) for value in given]
-        calls.invoke(callback, call.passing(given or arguments))

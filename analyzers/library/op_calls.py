@@ -78,6 +78,10 @@ def by_table(call: Call) -> Value:
         own = tensors.common_dtype(operands) if has_tensor else None
         if len(operands) == 1:
             own = dtype_of(operand)
+        if (call.op == "abs" and "complex" in (own or "")) or (
+            own == "bool" and rule.shape == "reduce"
+        ):
+            own = None  # The first is real, and Keras counts in the second.
         # A mean of integers is rounded down, so one of an unknown dtype is taken for floats.
         is_float = dtype == "float" or (own is None and call.op == "reduce_mean")
         dtype = tensors.as_float(own) if is_float else own
@@ -108,7 +112,7 @@ def _cast(call: Call) -> Value:
 def _shape(call: Call) -> Value:
     shape = shape_of(first(call))
     tensor = result(
-        call, chosen_dtype(call, None, "int32"), (UNSURE if shape is None else len(shape),)
+        call, chosen_dtype(call, 1, "int32"), (UNSURE if shape is None else len(shape),)
     )
     tensor.inputs = [first(call)]
     return tensor
@@ -147,6 +151,16 @@ def _padded(size: int | None, widths: list[int | None]) -> int | None:
     if len(widths) != 2 or None in widths or size == UNSURE:
         return UNSURE
     return size if size is None else size + sum(filter(None, widths))
+
+
+@_special("one_hot")
+def _one_hot(call: Call) -> Value:
+    is_plain = len(call.args) <= 2 and call.kwargs.keys() <= {"depth", "num_classes", "dtype"}
+    if not is_plain:
+        return result(call)
+    depth = integer(call.arg(1, "depth", "num_classes")) or UNSURE
+    dtype = chosen_dtype(call, None, "float32" if call.name == "tf.one_hot" else None)
+    return result(call, dtype, shapes.with_axis(shape_of(call.arg(0, "indices")), -1, depth))
 
 
 @_special("fill")

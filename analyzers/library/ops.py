@@ -49,10 +49,11 @@ OPS: dict[str, Op] = {
     **_all("reduce_sum reduce_mean reduce_max reduce_min reduce_prod", Op("reduce", "first")),
     **_all("reduce_std reduce_variance reduce_logsumexp", Op("reduce", "float")),
     **_all("reduce_any reduce_all", Op("reduce", "bool")),
-    **_all("count_nonzero", Op("reduce", "int64")),
+    **_all("count_nonzero", Op("reduce", "int64", 3)),
     **_all("zeros ones", Op("given", "float32", 1)),
     **_all("uniform normal truncated_normal", Op("given", "float32", 3)),
-    **_all("size rank", Op("scalar", "int32")),
+    **_all("size", Op("scalar", "int32", 1)),
+    **_all("rank", Op("scalar", "int32")),
     **_all("timestamp", Op("scalar", "float64")),
     **_all("global_norm", Op("scalar", None)),
     **_all(
@@ -62,12 +63,13 @@ OPS: dict[str, Op] = {
     ),
     **_all("eye", Op("unknown", "float32", 3)),
     **_all("confusion_matrix", Op("unknown", "int32", 4)),
-    **_all("one_hot einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
+    **_all("einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
 }
 
 NO_GRADIENT = frozenset(
     "stop_gradient zeros_like ones_like shape size rank argmax argmin argsort one_hot sign floor "
-    "ceil round floordiv count_nonzero sequence_mask uniform normal truncated_normal".split()
+    "ceil round floordiv count_nonzero sequence_mask uniform normal truncated_normal bincount "
+    "histogram_fixed_width".split()
 )
 
 TENSOR_NAMESPACES = (

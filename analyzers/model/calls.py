@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Sequence
+from types import NoneType
 
 from ..library import dispatch, wrappers
 from ..library.spellings import external
-from . import attributes, branches, classes, expressions, statements
+from . import attributes, branches, classes, expressions, names, statements
 from .events import Call, Recursion
 from .following import is_worth_following
 from .merging import blur, forget_length, join_all
@@ -17,6 +18,7 @@ from .state import Frame, Return, Scope
 from .syntax import positional_parameters
 from .values import (
     NONE,
+    PLAIN_TYPES,
     Choice,
     Class,
     Dict,
@@ -32,6 +34,7 @@ from .values import (
     Unknown,
     Value,
     Wrapped,
+    is_none,
 )
 
 MAX_LIKE_CALLS = 3
@@ -254,6 +257,8 @@ def _bind(frame: Frame, function: Function, call: Call) -> None:
             if value is None and name in function.defaults:
                 default = function.defaults[name]
                 value = _overridable(default) if call.partial else default
+        if parameter.annotation and call.frame.is_imagined and type(value) in (Unknown, NoneType):
+            value = _as_declared(frame, function, parameter) or value
         if value is None or type(value) is Unknown:
             value = Unknown().made_by("parameter", (value,) if value else (), frame, parameter)
         slots[name] = frame.values[parameter] = value
@@ -265,6 +270,21 @@ def _bind(frame: Frame, function: Function, call: Call) -> None:
         slots[arguments.vararg.arg] = rest
     if arguments.kwarg:
         slots[arguments.kwarg.arg] = Dict(keywords, frame.region, complete=not call.partial)
+
+
+def _as_declared(frame: Frame, function: Function, parameter: ast.arg) -> Value | None:
+    """What an annotation promises of the callers that we cannot see, if it is of a plain sort."""
+    name = getattr(parameter.annotation, "id", None)
+    if name is None or is_none(function.defaults.get(parameter.arg)):
+        return None
+    if name in PLAIN_TYPES:
+        return Py(name).made_by("declared", (), frame, parameter)
+    # A class from elsewhere is often an interface, whose own methods are not what runs.
+    binders = function.module.binders(name)
+    if not binders or not isinstance(binders[-1], ast.ClassDef):
+        return None
+    cls = names.lookup_global(frame.run, names.global_scope(frame.run, function.module), name)
+    return classes.imagine(cls, frame.caller or frame) if isinstance(cls, Class) else None
 
 
 def _overridable(default: Value) -> Value:

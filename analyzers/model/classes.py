@@ -10,6 +10,7 @@ from .events import Call, Construct
 from .merging import blur
 from .state import Frame, Run, Scope
 from .values import (
+    PLAIN_TYPES,
     Class,
     Dict,
     External,
@@ -23,6 +24,7 @@ from .values import (
     Unknown,
     Value,
     Wrapped,
+    is_none,
     underlying_function,
 )
 
@@ -153,15 +155,26 @@ def instantiate(cls: Class, call: Call) -> Value:
     return instance
 
 
+def imagine(cls: Class, frame: Frame) -> Instance:
+    """An instance that callers we cannot see have made."""
+    creation = Call(frame, cls.syntax, [], {})
+    creation.partial = True
+    return Instance(cls, creation, frame.region)
+
+
 def _record_fields(run: Run, cls: Class) -> tuple[str, ...] | None:
     if any(isinstance(b, External) and b.name == "typing.NamedTuple" for b in lineage(run, cls)):
         return tuple(_declared_fields(cls))
     return None
 
 
-def _declared_fields(cls: Class) -> list[str]:
-    declarations = [node.target for node in cls.syntax.body if isinstance(node, ast.AnnAssign)]
-    return [target.id for target in declarations if isinstance(target, ast.Name)]
+def _declared_fields(cls: Class) -> dict[str, str]:
+    """Each with its annotation, if that is a plain name."""
+    return {
+        node.target.id: getattr(node.annotation, "id", "")
+        for node in cls.syntax.body
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
+    }
 
 
 def make_record(fields: tuple[str, ...], call: Call) -> Value:
@@ -206,14 +219,17 @@ def _fill_fields(instance: Instance, frame: Frame) -> None:
     classes = own_classes(frame.run, instance.cls)
     creation = instance.creation
     if instance.cls.syntax.decorator_list:
-        fields = dict.fromkeys(name for cls in reversed(classes) for name in _declared_fields(cls))
+        fields = {n: kind for cls in reversed(classes) for n, kind in _declared_fields(cls).items()}
         for position, name in enumerate(fields):
             default = find_member(frame.run, instance.cls, name)
+            is_optional = is_none(default)
             if isinstance(default, Object) and default.name == "dataclasses.field":
                 factory = default.creation.kwargs.get("default_factory")
                 default = calls.invoke(factory, creation.passing([])) if factory else None
             elif default is not None and (creation.partial or not isinstance(default, Py)):
                 default = blur(default) if isinstance(default, Py) else None
+            if creation.partial and fields[name] in PLAIN_TYPES and not is_optional:
+                default = Py(fields[name]).made_by("declared", (), frame, creation.node)
             instance.slots[name] = creation.arg(position, name) or default or Unknown()
     if after_init := find_member(frame.run, instance.cls, "__post_init__"):
         calls.invoke(after_init, creation.passing([instance]))

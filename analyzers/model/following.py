@@ -65,9 +65,11 @@ def _is_run_nowhere_else(function: Function, frame: Frame) -> bool:
 
 def _makes_useful_instance(function: Function, call: Call) -> bool:
     """A base class in another file matters only if it may take part in a trace."""
-    module = function.module
+    module, caller = function.module, call.frame.module
     is_base = isinstance(call.node, ast.Call) and called_name(call.node) == "__init__"
-    return module is call.frame.module or not is_base or module.mentions(None, ("keras", *TRACES))
+    if module is caller or not is_base:
+        return True
+    return module.mentions(None, ("keras", *TRACES)) or caller.mentions(None, TRACES)
 
 
 def _gets_something_known(function: Function, call: Call) -> bool:

@@ -51,17 +51,18 @@ class Layout:
         return self._destinations[key]
 
     def _follow(self, folder: str, dotted: str | None, level: int) -> Destination:
-        parts = names = tuple(dotted.split(".")) if dotted else ()
+        parts = dotted.split(".") if dotted else []
+        names = tuple(parts)
         stem: str | None = folder
         for _ in range(level - 1):
             stem = os.path.dirname(stem)
         if not level:
-            if is_library(parts[0]):
+            top = parts.pop(0)
+            if is_library(top):
                 return Destination(None, True, ())
-            stem = self._find(parts[0], folder)
+            stem = self._find(top, folder)
             if stem is None:
-                return Destination(None, True, parts[:1])
-            parts = parts[1:]
+                return Destination(None, True, (top,))
         for part in parts:
             stem += os.sep + part
             if not self.exists(stem):

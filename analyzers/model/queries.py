@@ -16,6 +16,7 @@ from .values import (
     Items,
     Partial,
     Py,
+    Slice,
     Tensor,
     Unknown,
     Value,
@@ -185,7 +186,9 @@ def same_value(a: Value, b: Value, depth: int = 6) -> bool:
         return bool(a.const == b.const)
     if type(a) is not type(b) or a.op != b.op or a.op in ("call", "either", "carried") or not depth:
         return False
-    left, right = a.parts(), b.parts()
+    left, right = (
+        (v.lower, v.upper, v.step) if isinstance(v, Slice) else v.parts() for v in (a, b)
+    )
     pairs = zip(left, right, strict=False)
     alike = len(left) == len(right) and all(same_value(x, y, depth - 1) for x, y in pairs)
     return bool(left) and alike and a.op not in ("uniform", "normal")

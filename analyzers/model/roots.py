@@ -128,9 +128,7 @@ def _session_of(region: Region | None) -> Region | None:
 def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[Start]:
     run = script.run
     frame = _starting_frame(script)
-    creation = Call(frame, cls.syntax, [], {})
-    creation.partial = True
-    instance = Instance(cls, creation, frame.region)
+    instance = classes.imagine(cls, frame)
     traced = keras.traced_methods(run, cls)
     own = [node for node in cls.syntax.body if isinstance(node, ast.FunctionDef)]
     whole = relevance.includes_all_of(cls.syntax)

@@ -82,6 +82,8 @@ class Py(Value):
         return self.kind in ("int", "float", "number")
 
 
+PLAIN_TYPES = ("int", "bool", "str")
+"""Annotations that are taken at their word. A `float` is often a tensor."""
 NONE = Py("NoneType", None)
 
 

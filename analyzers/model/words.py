@@ -38,6 +38,7 @@ STARTS_TRACING = (
     *(
         "Lambda(",
         "compile(",
+        "callbacks=",
         "run_eagerly",
         "Sequential(",
         "placeholder",

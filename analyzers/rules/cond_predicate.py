@@ -40,18 +40,19 @@ def _check(call: Call) -> Fault | None:
         if call.mode.traced or any((size or 0) > 1 for size in predicate.shape or ()):
             message = f"The predicate has several elements, but `{call.name}` needs a scalar."
             return RULE.fault(call, message, relies_on=[predicate])
-    is_bool = isinstance(predicate, Py) and predicate.kind == "bool" and predicate.op != "identity"
-    if is_bool and call.mode.traced and call.name == "tf.cond" and _is_evident(call, predicate):
+    if not isinstance(predicate, Py) or predicate.kind != "bool" or predicate.op == "identity":
+        return None
+    if call.mode.traced and call.name == "tf.cond" and _is_evident(call, predicate):
         message = "The predicate is a Python bool, which `tf.cond` refuses in a graph."
-        return RULE.fault(call, message, advice="Use a plain `if` for a Python value.")
+        advice = "Use a plain `if` for a Python value."
+        return RULE.fault(call, message, warning=predicate.op == "declared", advice=advice)
     return None
 
 
-def _is_evident(call: Call, predicate: Value | None) -> bool:
+def _is_evident(call: Call, predicate: Value) -> bool:
     """A default of False shows nothing of what callers pass."""
-    if predicate is None or may_suit_other_callers(call, predicate):
+    if may_suit_other_callers(call, predicate):
         return False
     is_test = isinstance(call.arg_node(0, "pred"), ast.Compare)
-    return constant(predicate) is not None or (
-        is_test and getattr(predicate, "op", "") in COMPARISONS
-    )
+    is_sure = constant(predicate) is not None or predicate.op == "declared"
+    return is_sure or (is_test and predicate.op in COMPARISONS)

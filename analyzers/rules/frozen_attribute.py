@@ -119,12 +119,14 @@ def _differs_each_pass(write: Write) -> bool:
 
 
 def _set_by_callback(read: TracedRead) -> Fault | None:
-    """A Keras callback in the same file sets this attribute during training."""
-    module = read.frame.module
-    if not isinstance(read.owner, Instance) or not module.mentions(None, ("Callback",)):
+    """A Keras callback, beside the class or its `fit`, sets this attribute during training."""
+    if not isinstance(read.owner, Instance):
         return None
+    modules = dict.fromkeys([read.frame.module, read.frame.run.module])
     hooks = (
         method
+        for module in modules
+        if module.mentions(None, ("Callback",))
         for cls in module.tree.body
         if isinstance(cls, ast.ClassDef)
         for method in cls.body

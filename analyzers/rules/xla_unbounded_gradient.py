@@ -45,6 +45,8 @@ RULE = Rule(
     """,
 )
 
+_TAPE_OUTSIDE = "Move the tape into the compiled function, and set `maximum_iterations`."
+
 
 @RULE.on("tf.GradientTape.gradient")
 def _check(gradient: Call) -> Iterator[Fault]:
@@ -59,6 +61,7 @@ def _check(gradient: Call) -> Iterator[Fault]:
                 "This loop is differentiated under XLA, which needs a bound on its passes.",
                 node=state.node,
                 frame=state.frame,
+                advice=None if gradient.mode.xla else _TAPE_OUTSIDE,
                 cause=state.node,
             )
 

@@ -53,7 +53,7 @@ ARGUMENTS = {
     "bias_add": "x, v",
     "eye": "2",
     "confusion_matrix": "i, i",
-    "one_hot sequence_mask": "i, 3",
+    "sequence_mask": "i, 3",
     "einsum": "'ij->i', x",
     "scatter_nd": "[[0]], [1.0], [2]",
     "searchsorted": "v, v",
@@ -73,6 +73,8 @@ OTHER_EXPRESSIONS = """
     tf.image.resize(x[..., None], (2, 2)); tf.map_fn(lambda row: row[0], x); tf.unstack(x)[0]
     keras.ops.sum(x, axis=0); keras.ops.max(x); keras.ops.power(x, v); keras.ops.concatenate([x, x])
     tf.pad(x, [[1, 0], [0, 2]]); tf.TensorArray(tf.int32, 2).unstack(i).stack(); keras.layers.Dense(4)(x)
+    tf.one_hot(i, 3); tf.one_hot(i, 3, dtype=tf.int32); tf.shape(x, tf.int64); tf.size(x, tf.int64)
+    tf.math.count_nonzero(x, None, False, tf.float32); tf.abs(tf.cast(x, tf.complex64)); keras.ops.sum(b)
     tf.clip_by_global_norm([x, v], 1.0)[1]; tf.reduce_mean(i); tf.reduce_mean(tf.einsum("ij->i", x))
 """
 
