@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import shutil
 import subprocess
@@ -59,6 +60,17 @@ def first_lines(package: Path, count: int) -> dict[str, str]:
         if count <= 0:
             break
     return files
+
+
+def edited(source: bytes) -> bytes:
+    """A file with one more statement in its middle function, or else at its end."""
+    functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
+    if not functions:
+        return source + b"\nCHANGED = 1\n"
+    last = functions[len(functions) // 2].body[-1]
+    lines = source.splitlines(keepends=True)
+    lines.insert(last.lineno - 1, b" " * last.col_offset + b"changed = 1\n")
+    return b"".join(lines)
 
 
 def faulty_module(functions: int) -> str:

@@ -62,7 +62,7 @@ def cached(folder: Path) -> Iterator[Row]:
 
 def _after_change(path: Path, given: Path, tree: Path) -> float:
     original = path.read_bytes()
-    path.write_bytes(original + b"\nCHANGED = 1\n")
+    path.write_bytes(inputs.edited(original))
     try:
         return seconds(ctlflow("lint", given), runs=1)
     finally:

@@ -13,6 +13,7 @@ from ..model.modules import Module
 from ..model.parameters import presume
 from ..model.state import Frame, Run
 from ..model.values import (
+    PLAIN_TYPES,
     UNSURE,
     Class,
     External,
@@ -135,6 +136,7 @@ def trace_method(frame: Frame, instance: Instance, name: str) -> None:
     frame.region = tracing.trace_region(frame, place, f"Keras traces `{cls.syntax.name}.{name}`")
     for position, parameter in enumerate(parameters):
         promised = position < role.methods[name] or parameter.arg in ("y_true", "y_pred")
+        promised &= getattr(parameter.annotation, "id", "") not in PLAIN_TYPES or not role.batched
         value = call.kwargs[parameter.arg] = presume(frame, function, parameter, promised)
         if promised and isinstance(value, Tensor):
             value.batched = role.batched

@@ -117,6 +117,8 @@ def _run_on_host(wrapper: str, target: Value, inner: Call, call: Call) -> Value:
         host = inner.passing([_on_host(call, value, as_tensors) for value in passed])
         host.partial = inner.partial
         returned = calls.invoke(target, host)
+    if getattr(call.arg(2, "Tout"), "items", None) == []:
+        return Unknown()  # It is an op, with no tensor.
     result = op_calls.any_tensors(call)
     result.op, result.inputs = wrapper, [Items("list", passed, None), returned]
     return result

@@ -10,6 +10,7 @@ from ..library import keras, tracing
 from . import calls, classes, names, statements
 from .events import Call, Finish
 from .modes import Region
+from .modules import Module
 from .relevance import Relevance
 from .state import Frame, Run
 from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
@@ -27,7 +28,7 @@ def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None
     if not relevance.touches_tensorflow():
         return
     script = Frame(run, names.global_scope(run, module))
-    if module.versions.written_for_tf1:
+    if _builds_tf1_graph(module):
         tracing.enter_session(script, module.tree, "this file is written for TF1", v1_behavior=True)
     statements.execute(script, module.tree.body)
     after_each()
@@ -47,6 +48,14 @@ def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None
     run_unvisited()
     run.emit(Finish(script, module.tree))
     after_each()
+
+
+def _builds_tf1_graph(module: Module) -> bool:
+    """Late releases of TF1 also run code in the style of TF2."""
+    if not module.versions.written_for_tf1:
+        return False
+    is_eager = module.mentions(None, (*TRACES, "GradientTape("))
+    return not is_eager or module.mentions(None, ("Session(", "placeholder("))
 
 
 def _starting_points(script: Frame, relevance: Relevance, visited: set[object]) -> Iterator[Start]:

@@ -4,7 +4,7 @@ import ast
 
 from ..model.events import Call
 from ..model.modes import entered_since
-from ..model.queries import is_guarded, repeats
+from ..model.queries import is_guarded, regions_in_graph, repeats
 from ..model.state import Frame
 from ..model.syntax import brief, words_in
 from ..model.values import Object, Tensor, integer
@@ -81,7 +81,24 @@ def _is_seeded_here(call: Call) -> bool:
 
 
 def _is_meant_to_be_fixed(call: Call) -> bool:
-    return _goes_into_fixed_use(call.frame, call.node)
+    return _goes_into_fixed_use(call.frame, call.node) or _graph_runs_once(call)
+
+
+def _graph_runs_once(call: Call) -> bool:
+    """Whether a function makes the `tf.function` and calls it once, so that each run is traced."""
+    *inside, trace = regions_in_graph(call)
+    creation = trace.call
+    if not creation or creation.name != "tf.function" or not creation.frame.function:
+        return False
+    if any(r.staged and r.is_loop for r in inside) or any(
+        r.is_loop for r in entered_since(creation.region, trace.parent)
+    ):
+        return False
+    entry = next(f for f in call.frame.stack() if f.depth <= trace.frame_depth + 1)
+    called = getattr(entry.call_node, "func", None)
+    if entry.caller is not creation.frame or not isinstance(called, ast.Name):
+        return called is creation.node
+    return [getattr(n, "id", None) for n in ast.walk(creation.frame.syntax)].count(called.id) == 1
 
 
 def _goes_into_fixed_use(frame: Frame, node: ast.AST) -> bool:

@@ -1,11 +1,12 @@
 """The cache, the cores and the choice of files never change a finding."""
 
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ctlflow.analyzers import workers
-from ctlflow.analyzers.lint import lint_project
+from ctlflow.analyzers.lint import Memory, lint_project
 from ctlflow.analyzers.project import Options, Project
 from ctlflow.analyzers.rules import all_rules
 from ctlflow.rewriters.planning import plan
@@ -30,11 +31,17 @@ VERSIONS = {
         "def work(x):\n    return x\n",
         "def (",
         None,
+        f"{TF}LIMIT = 1\n{COLLECT}\ndef other():\n    pass\n",
+        f"{TF}{COLLECT}work = lambda x: x\n",
+        f"{TF}def work(x):\n    return inner(x)\n{COLLECT.replace('work', 'inner')}",
+        f"{TF}def work(x):\n    return inner(x)\ndef inner(x):\n    return x\n",
+        f"{TF}def work(x):\n    return inner(x)\n",
+        f"{TF}from .other import *\n",
     ],
     "pkg/other.py": [TF + COLLECT, "from .helpers import work\n", None],
     "extra.py": [TF + COLLECT, None],
     "src/extra/__init__.py": [f"{TF}def work(x):\n    print(x)\n", None],
-    "traced.py": [f"{TF}@tf.function\n{COLLECT}", None],
+    "traced.py": [f"{TF}{gap}@tf.function\n{COLLECT}" for gap in ("", "\n", "n = 1\n")] + [None],
     "caller.py": ["from traced import work\ndef run():\n    return work([1.0])\n", "", None],
     "layer.py": [
         f"{TF}class L(tf.keras.layers.Layer):\n    def call(self, x):\n"
@@ -51,12 +58,15 @@ def put(root, name, text):
     path.unlink(missing_ok=True) if text is None else path.write_text(text)
 
 
-def lint(root, cached=True, wanted=None):
+def project_at(root, cached=True, wanted=None):
     files = tuple(sorted(str(path) for path in root.rglob("*.py")))
     options = Options(frozenset(rule.code for rule in all_rules() if rule.default))
     cache = str(root / ".cache") if cached else None
-    project = Project(str(root), files, frozenset(wanted or files), options, cache)
-    return lint_project([project], planner=plan)
+    return Project(str(root), files, frozenset(wanted or files), options, cache)
+
+
+def lint(root, cached=True, wanted=None):
+    return lint_project([project_at(root, cached, wanted)], planner=plan)
 
 
 @pytest.fixture
@@ -70,7 +80,7 @@ def root(tmp_path):
 def test_random_edits_give_the_same_findings_with_and_without_the_cache(root, seed):
     choose = random.Random(seed).choice
     seen = set()
-    for _ in range(40):
+    for _ in range(60):
         name = choose(list(VERSIONS))
         put(root, name, choose(VERSIONS[name]))
         report = lint(root, cached=False)
@@ -87,6 +97,52 @@ def test_an_unchanged_project_is_not_analysed_again(root, monkeypatch):
     monkeypatch.delattr(workers, "analyse_files")
     assert first.findings
     assert lint(root) == first
+
+
+@pytest.fixture
+def analysed(monkeypatch):
+    """The names of the files that are analysed from now on."""
+    names, analyse_file = [], workers.analyse_file
+
+    def record(workspace, path, planner):
+        names.append(os.path.basename(path))
+        return analyse_file(workspace, path, planner)
+
+    monkeypatch.setattr(workers, "analyse_file", record)
+    return names
+
+
+def test_only_the_callers_of_an_edited_definition_are_analysed_again(root, analysed):
+    helpers = "def work(x):\n    return x\n\ndef spare(x):\n    return x\n"
+    put(root, "pkg/helpers.py", helpers)
+    lint(root)
+    for edited, expected in [
+        ("# A comment moves every line.\n" + helpers + "    x += 1\n", ["helpers.py"]),
+        (helpers.replace("return x", "return -x", 1), ["main.py", "helpers.py"]),
+    ]:
+        analysed.clear()
+        put(root, "pkg/helpers.py", edited)
+        lint(root)
+        assert analysed == expected
+
+
+def test_a_refutation_survives_an_edit_that_moves_the_function(root, analysed):
+    first = lint(root)
+    put(root, "traced.py", "\n\n" + VERSIONS["traced.py"][0])
+    analysed.clear()
+    assert lint(root) == first
+    assert analysed == ["traced.py"]
+
+
+def test_a_later_overlay_redoes_only_what_it_bears_on(root, analysed):
+    project, memory = project_at(root, cached=False), Memory()
+    lint_project([project], memory=memory)
+    for text in VERSIONS["pkg/helpers.py"]:
+        overlay = {str(root / "pkg/helpers.py"): text.encode()} if text else {}
+        analysed.clear()
+        report = lint_project([project], overlay=overlay, memory=memory)
+        assert "layer.py" not in analysed
+        assert report == lint_project([project], overlay=overlay)
 
 
 @pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"[]", None])

@@ -223,6 +223,19 @@ def test_tf1_as_people_wrote_it():
     """)
 
 
+def test_a_tf1_project_may_have_files_that_run_eagerly(tmp_path):
+    loop = """
+        @tf.function
+        def size(x):
+            return tf.norm(x)
+
+        def is_large(x):
+            return "yes" if size(x) > 1 else "no"
+    """
+    write_files(tmp_path, {"loop.py": with_header(loop), "requirements.txt": "tensorflow==1.15"})
+    assert ctlflow("lint", ".", "--output-format", "json", cwd=tmp_path).json() == []
+
+
 def test_circular_imports_and_endless_recursion_end():
     assert_marked(
         {
