@@ -12,6 +12,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from .findings import Definition, Edit, Finding, Fix, Place, Step
@@ -70,14 +71,19 @@ def unaffected(
     """The results whose facts still hold, now that the `changed` files are as in `project`."""
     if not changed:
         return dict(results)
-    doubted = {fact for result in results.values() for fact in result.facts if fact[0] in changed}
-    stale = {fact for fact in doubted if fact[1] == ALL_OF_IT}
-    if doubted != stale:
-        from .model.workspace import Workspace
+    facts = {fact for result in results.values() for fact in result.facts}
+    doubted = sorted((f for f in facts if f[0] in changed or f[0] == ANY_FILE), key=itemgetter(0))
+    from .model.workspace import Workspace
 
-        workspace = Workspace(project, overlay)
-        for fact in sorted(doubted - stale, key=lambda fact: fact[0]):
-            stale.update([fact] if workspace.fact(*fact[:2]) != fact else [])
+    workspace = Workspace(project, overlay)
+
+    def holds(path: str, question: Question, answer: str) -> bool:
+        if path == ANY_FILE:
+            # The files that matched before were read whole.
+            return not any(workspace.matches(other, str(question)) for other in changed)
+        return question != ALL_OF_IT and workspace.fact(path, question)[2] == answer
+
+    stale = {fact for fact in doubted if not holds(*fact)}
     return {path: result for path, result in results.items() if stale.isdisjoint(result.facts)}
 
 
@@ -108,11 +114,11 @@ class Cache:
 
     def _still_valid(self, stored: dict[str, Any]) -> dict[str, UnitResult]:
         before: dict[str, str] = stored["contents"]
-        changed = {path for path, digest in before.items() if self.contents.get(path) != digest}
+        changed = {path for path, _ in before.items() ^ self.contents.items()}
         names = self._names_of(before.keys() ^ self.contents.keys(), before)
         if "__init__" in names:
             return {}  # Packages have moved, so any import may mean something else.
-        paths = list(before)
+        paths = [*before, ANY_FILE]
         questions = [q if isinstance(q, str) else tuple(q) for q in stored["questions"]]
         facts = [(paths[path], questions[asked], answer) for path, asked, answer in stored["facts"]]
         results = {
@@ -132,7 +138,7 @@ class Cache:
         """The names of the files that came or went, and of the folders that did so with them."""
         names = set()
         for path in moved:
-            names |= {ANY_FILE, os.path.splitext(os.path.basename(path))[0]}
+            names.add(os.path.splitext(os.path.basename(path))[0])
             others = self.contents if path in before else before
             folder = os.path.dirname(path)
             while others and not any(other.startswith(folder + os.sep) for other in others):
@@ -145,7 +151,7 @@ class Cache:
     def save(self, results: Mapping[str, UnitResult]) -> None:
         if _stamps(self.contents) != self.stamps:
             return  # A file was edited meanwhile, so a result may not belong to its hash.
-        paths = {path: number for number, path in enumerate(self.contents)}
+        paths = {path: number for number, path in enumerate([*self.contents, ANY_FILE])}
         facts = defaultdict[Fact, int](itertools.count().__next__)
         questions = defaultdict[Question, int](itertools.count().__next__)
         stored = {

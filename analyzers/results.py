@@ -16,7 +16,7 @@ Fact = tuple[str, Question, str]
 ALL_OF_IT = "<all>"
 """The question whose answer any edit changes."""
 ANY_FILE = "<any>"
-"""The imported name that every file has."""
+"""Stands for the file where all were searched. The question is the pattern."""
 
 
 class Candidate(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -36,6 +37,7 @@ class Workspace:
         self._modules: dict[str, Module | SourceError] = {}
         self._declared: dict[str, Versions] = {}
         self._mentions: dict[tuple[str, Words], bool] = {}
+        self._searched: dict[str, str] = {}
         self._importers: dict[str, bool] = {}
         self._tracing_names: dict[str, frozenset[str]] = {}
         self._facts: dict[tuple[str, Question], Fact] = {}
@@ -85,11 +87,19 @@ class Workspace:
             self._tracing_names[path] = frozenset(names)
         return self._tracing_names[path]
 
-    def every_file(self) -> list[str]:
-        """The project's files, or those that a loose script has led to. All count as read."""
-        self.imported_names.add(ANY_FILE)
-        self.read_whole.update(self.project.files, (path for path, _ in self.asked))
-        return sorted(self.read_whole)
+    def search(self, pattern: str) -> Iterator[str]:
+        """The files that match: of the project, or of those that a loose script has led to."""
+        self.asked.add((ANY_FILE, pattern))
+        reached = {path for path, _ in self.asked} - {ANY_FILE} if self.project.loose else ()
+        for path in sorted({*self.project.files, *reached}):
+            if self.matches(path, pattern):
+                self.read_whole.add(path)
+                yield path
+
+    def matches(self, path: str, pattern: str) -> bool:
+        if path not in self._searched:
+            self._searched[path] = self._text(path)
+        return bool(re.search(pattern, self._searched[path]))
 
     def declared(self, folder: str) -> Versions:
         return declared_versions(folder, self.project.root, self._declared)
@@ -113,7 +123,7 @@ class Workspace:
         """What the visit has learnt. Only a cache repays the cost of recording the answers."""
         whole = set(self.read_whole)
         if self.project.cache_dir is None:
-            whole.update(path for path, _ in self.asked)
+            whole.update(path for path, _ in self.asked if path != ANY_FILE)
         parts = [self.fact(*question) for question in list(self.asked) if question[0] not in whole]
         return [*((path, ALL_OF_IT, "") for path in whole), *parts]
 
@@ -123,6 +133,8 @@ class Workspace:
         return self._facts[path, question]
 
     def _answer(self, path: str, question: Question) -> str:
+        if path == ANY_FILE:
+            return ""
         if isinstance(question, tuple):
             return str(self.mentions(path, question))
         if question == _IMPORTS_LIBRARY:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +11,6 @@ from ...analyzers.model.classes import lineage, own_classes
 from ...analyzers.model.modules import Module
 from ...analyzers.model.state import Frame, Scope
 from ...analyzers.model.values import Dict, External, Instance, Value
-from ...analyzers.model.workspace import Workspace
-from ...analyzers.source import SourceError, read_source
 from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline
 from ..syntax import syntax_of
@@ -60,36 +56,19 @@ def find_place(draft: Draft, frame: Frame, owner: Value | Scope, key: object) ->
 
 
 def modules_with(frame: Frame, pattern: str) -> Iterator[Module]:
-    """The project's files whose text matches. The finding then depends on all of them."""
+    """The project's files whose text matches. A pattern that starts with plain text is fastest."""
     workspace = frame.run.workspace
-    search = re.compile(pattern).search
-    for path in workspace.every_file():
-        if search(_text(workspace, path)):
-            module = frame.module if path == frame.module.path else workspace.module(path)
-            if isinstance(module, Module):
-                yield module
+    for path in workspace.search(pattern):
+        module = frame.module if path == frame.module.path else workspace.module(path)
+        if isinstance(module, Module):
+            yield module
 
 
 def check_devices(draft: Draft, frame: Frame) -> None:
     """Making a Variable starts the runtime, and settles where the Variable lives."""
-    set_up = r"\bdistribute\.\w*Strategy|set_(memory_growth|visible_devices|\w+_configuration)"
-    if any(modules_with(frame, set_up)):
+    set_up = r"distribute\.\w*Strategy", r"set_(memory_growth|visible_devices|\w+_configuration)"
+    if any(any(modules_with(frame, pattern)) for pattern in set_up):
         draft.doubt("it must be made after devices are set up, and in any strategy's scope")
-
-
-@lru_cache(maxsize=1)
-def _texts(workspace: Workspace) -> dict[str, str]:
-    return {}
-
-
-def _text(workspace: Workspace, path: str) -> str:
-    texts = _texts(workspace)
-    if path not in texts:
-        try:
-            texts[path] = read_source(path, workspace.overlay.get(path)).text
-        except SourceError:
-            texts[path] = ""
-    return texts[path]
 
 
 def _attribute(draft: Draft, frame: Frame, owner: Instance, name: str) -> Place:
@@ -100,7 +79,7 @@ def _attribute(draft: Draft, frame: Frame, owner: Instance, name: str) -> Place:
     own: list[Mention] = []
     unsure: list[Mention] = []
     has_namesake = False
-    for module in modules_with(frame, rf"""[.'"]{name}\b"""):
+    for module in modules_with(frame, rf"""{name}\b(?<=[.'"]{name})"""):
         for node in ast.walk(module.tree):
             match node:
                 case ast.Attribute(attr=attr) if attr == name:
@@ -224,7 +203,7 @@ def _variable(frame: Frame, scope: Scope, name: str) -> Place:
 def _in_other_files(frame: Frame, module: Module, name: str) -> Iterator[Mention]:
     path = Path(module.path)
     stem = path.parent.name if path.stem == "__init__" else path.stem
-    for other in modules_with(frame, rf"\b{name}\b"):
+    for other in modules_with(frame, rf"{name}\b(?<!\w{name})"):
         nodes = list(ast.walk(other.tree)) if other is not module else []
         aliases = {stem}
         for node in nodes:

@@ -48,6 +48,11 @@ VERSIONS = {
         "        return x if tf.size(x) > 1 else -x\n",
         None,
     ],
+    "counter.py": [
+        f"{TF}class C:\n    def __init__(self):\n        self.n = 0\n"
+        "    @tf.function\n    def step(self):\n        self.n += 1\n"
+    ],
+    "user.py": ["", "from counter import C\nc = C()\nc.n = 5\n", "def f(c):\n    c.n = 1\n", None],
     "requirements.txt": ["tensorflow==2.15.0\n", "keras>=3\n", None],
 }
 
