@@ -59,8 +59,6 @@ def models(*names: str) -> Callable[[Model], Model]:
 
 def call_library(call: Call, callee: External) -> Value:
     call.callee = callee
-    if callee.path in call.frame.run.workspace.project.options.tracing_decorators:
-        return _run(call, "tf.function")
     return _run(call, callee.name)
 
 

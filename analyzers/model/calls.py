@@ -77,7 +77,8 @@ def decorate(
     for decorator in reversed(node.decorator_list):
         wrapper = expressions.evaluate(frame, decorator)
         call = Call(frame, decorator, [value], {})
-        if _is_declared_to_trace(frame, decorator):
+        named = frame.value(getattr(decorator, "func", decorator))
+        if frame.run.tracing_decorators and _is_declared_to_trace(frame, named):
             wrapper = external("tensorflow.function")
         result = invoke(wrapper, call)
         if isinstance(result, (Function, Partial, Wrapped, Instance)):
@@ -87,13 +88,9 @@ def decorate(
     return value
 
 
-def _is_declared_to_trace(frame: Frame, decorator: ast.expr) -> bool:
-    """Whether the settings name this decorator, with or without arguments, as one that traces."""
-    declared = frame.run.workspace.project.options.tracing_decorators
-    if not declared:
-        return False
-    node = decorator.func if isinstance(decorator, ast.Call) else decorator
-    value = frame.value(node)
+def _is_declared_to_trace(frame: Frame, value: Value) -> bool:
+    """Whether the settings name this callable as one that traces as `tf.function` does."""
+    declared = frame.run.tracing_decorators
     if isinstance(value, External):
         return value.path in declared
     if isinstance(value, Function):
@@ -125,10 +122,12 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
             call.kwargs.update(value.slots)
         else:
             call.partial = True
-    if callee is not None:
-        return invoke(callee, call)
-    call.receiver = receiver
-    return dispatch.call_method(call, getattr(func, "attr", ""))
+    if callee is None:
+        call.receiver = receiver
+        return dispatch.call_method(call, getattr(func, "attr", ""))
+    if frame.run.tracing_decorators and _is_declared_to_trace(frame, callee):
+        callee = external("tensorflow.function")
+    return invoke(callee, call)
 
 
 def invoke(callee: Value, call: Call) -> Value:

@@ -131,6 +131,7 @@ class Run:
     def __init__(self, module: Module, listener: Callable[[Event], None]) -> None:
         self.module = module
         self.workspace = module.workspace
+        self.tracing_decorators = module.workspace.project.options.tracing_decorators
         self.listener = listener
         self.muted = False
         self.functions_run_eagerly = False
