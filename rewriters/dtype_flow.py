@@ -79,6 +79,9 @@ def _alike_inputs(value: Value) -> Sequence[Value]:
         return ()
     if rule and rule.dtype not in ("first", "common", "float"):
         return ()
+    if value.op == "tf.GradientTape.gradient" and value.call:
+        source = value.call.arg(1, "sources")
+        return [source] if isinstance(source, Tensor) and not source.nest else ()
     if value.op == "abs" and any(map(_is_complex, value.history())):
         return ()
     if value.op == "index":

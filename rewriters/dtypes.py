@@ -39,6 +39,11 @@ from .reaching import (
 )
 from .syntax import Syntax
 
+_OF_STRINGS = {
+    **dict.fromkeys(("lower", "upper", "strip", "substr", "join", "reduce_join"), "string"),
+    **dict.fromkeys(("to_hash_bucket", "to_hash_bucket_fast"), "int64"),
+    **{"length": "int32", "regex_full_match": "bool", "regex_replace": "string"},
+}
 _COMPUTING_LAYER = re.compile(r"keras\.layers\.(Dense|Conv\w+|\w+Cell|Embedding|\w+Normalization)")
 
 # Sources from best to worst. A Python number adapts to any tensor, so it tells least.
@@ -257,6 +262,8 @@ def _is_attribute_of_name(node: ast.AST) -> TypeGuard[ast.Attribute]:
 def _default_dtype(value: Value) -> str | None:
     if value.call and value.call.name.startswith("keras"):
         return None  # `floatx` is a setting.
+    if value.call and value.call.name.startswith("tf.strings.") and value.op not in OPS:
+        return _OF_STRINGS.get(value.call.name.removeprefix("tf.strings."))
     if value.op == "one_hot" and value.call and value.call.arg(2, "on_value", "off_value"):
         return None
     if value.op == "counter" and isinstance(value, Tensor):

@@ -6,7 +6,7 @@ import ast
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 
 from ..analyzers.hunks import hunks
 from .precedence import level_of
@@ -143,17 +143,21 @@ def _split(text: str, masked: str, limit: int, unit: str, in_brackets: bool) -> 
 
     cuts = [at + 1 for at in separating_commas(masked) if at + 1 < len(text)] if in_brackets else []
     cuts = cuts or (_clauses(masked) if in_brackets else [])
+    operation = None if cuts else _operation(text, in_brackets)
+    if operation and operation[0].col_offset == 0:
+        cuts, operation = _operators(text, *operation), None
     if cuts:
         spans = zip([0, *cuts], [*cuts, len(text)], strict=True)
         return [line for start, stop in spans for line in piece(start, stop, indent)]
     pairs = [(start, stop) for start, stop in _bracket_pairs(masked) if stop > start + 1]
+    # Arithmetic gets brackets of its own, unless it ends in a pair that is worth breaking.
+    longest = max(pairs, key=lambda p: p[1] - p[0], default=(0, 0))
+    if operation and longest[1] + 1 < len(text.removesuffix(",")):
+        start, stop = operation[1] + operation[0].col_offset, len(text.removesuffix(","))
+        return [text[:start] + "(", *piece(start, stop, indent + unit), f"{indent}){text[stop:]}"]
     if not pairs:
         return [text]
     start, stop = max(pairs, key=lambda p: (_width(text[: p[0]]) < limit, p[1] - p[0]))
-    if not in_brackets and stop + 1 < len(text) and (lines := _at_operators(text, limit, unit)):
-        head, *operands = lines
-        parts = (piece(begin, end, indent + unit) for begin, end in operands)
-        return [text[: head[1]] + "(", *(line for part in parts for line in part), indent + ")"]
     inner = masked[start + 1 : stop].strip()
     if re.fullmatch(r'[\w."]+', inner) and len(inner) < 20:
         return [text]  # A line of its own for one short word reads worse than a long line.
@@ -171,31 +175,37 @@ def _clauses(masked: str) -> list[int]:
     return [word.start() for word in dropwhile(lambda word: word[1] == "if", outer)]
 
 
-def _at_operators(text: str, limit: int, unit: str) -> list[tuple[int, int]]:
-    """For `x = a + b`: the span of `x = `, then of each line that the value takes in brackets."""
+def _operation(text: str, in_brackets: bool) -> tuple[ast.BinOp, int] | None:
+    """The arithmetic that the line ends in, and the column at which the parsed text starts."""
     offset = len(margin(text))
     try:
-        statements = ast.parse(text[offset:]).body if text.isascii() else []
-    except SyntaxError:
-        return []
-    match statements:
-        case [ast.Assign() | ast.AugAssign() | ast.Return() as statement]:
-            value = statement.value
+        (statement,) = ast.parse(text[offset:].removesuffix(",")).body
+    except (SyntaxError, ValueError):
+        return None
+    if not text.isascii():  # `ast` counts its columns in bytes.
+        return None
+    match statement:
+        case ast.Expr(ast.Lambda(body=value)) | ast.Expr(value) if in_brackets:
+            pass
+        case ast.Assign(value=value) | ast.AugAssign(value=value) | ast.Return(value):
+            pass
         case _:
-            return []
-    if not isinstance(value, ast.BinOp) or value.end_col_offset != statement.end_col_offset:
-        return []
-    cuts = [offset + value.col_offset, len(text)]
-    level = level_of(text[cuts[0] :])
-    if _width(margin(text) + unit + text[cuts[0] :]) > limit:
-        while isinstance(value, ast.BinOp):
-            end = offset + (value.left.end_col_offset or 0)
-            end += len(text[end:]) - len(text[end:].lstrip(") "))
-            cuts.insert(1, end)
-            if level_of(text[cuts[0] : end].rstrip()) != level:
-                break
-            value = value.left
-    return [(0, cuts[0]), *pairwise(cuts)]
+            return None
+    if not isinstance(value, ast.BinOp) or isinstance(value.op, ast.Pow):
+        return None
+    return (value, offset) if value.end_col_offset == statement.end_col_offset else None
+
+
+def _operators(text: str, node: ast.BinOp, offset: int) -> list[int]:
+    """Where the weakest operators of `node` are, but for those that the author set tight."""
+    start, cuts, left = offset + node.col_offset, [], node
+    level = level_of(text[start : offset + (node.end_col_offset or 0)])
+    while isinstance(left, ast.BinOp):
+        end = offset + (left.left.end_col_offset or 0)
+        end += len(text[end:]) - len(text[end:].lstrip(") "))
+        cuts[:0] = [end] if text[end - 1] == " " else []
+        left = left.left if level_of(text[start:end].rstrip()) == level else None
+    return cuts
 
 
 def _bracket_pairs(masked: str) -> Iterator[tuple[int, int]]:

@@ -101,7 +101,8 @@ class Scatter:
         if isinstance(value, Items) or getattr(value, "name", "") == "np.ndarray":
             return False
         is_unclear = shape_of(value) is None and lowest(value) is None and not isinstance(value, Py)
-        is_unclear = (is_unclear and not isinstance(part, ast.BinOp)) or may_have_axes(value)
+        is_unclear &= not isinstance(part, ast.BinOp) and not _is_item_of_a_pass(value)
+        is_unclear |= may_have_axes(value)
         if is_unclear:
             self.unclear.add(self.fix.text(part))
         return not shape_of(value)
@@ -158,6 +159,11 @@ class Scatter:
         if not is_tensor and not (is_row and isinstance(value, Tensor)):
             text = f"{self._spell('convert_to_tensor')}({text}, {dtype})"
         return f"{self._spell('broadcast_to')}({text}, {shape})"
+
+
+def _is_item_of_a_pass(index: Value) -> bool:
+    """As `labels[i]` is. A loop over the items of a tensor is there to take them one by one."""
+    return (index.inputs[1] if index.op == "index" else index).op == "element"
 
 
 def may_have_axes(index: Value, depth: int = 4) -> bool:

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 from functools import lru_cache
 
-from .names import body_of, local_names, uses
+from .names import body_of, local_names, names_written, uses
 from .syntax import Syntax
 
 _V1, _V2 = "tensorflow.compat.v1", "tensorflow.compat.v2"
@@ -44,6 +44,14 @@ def spelling(syntax: Syntax, dotted: str, at: ast.AST, *, tf1: bool) -> str | No
         for rank, spelled in _routes(name, meaning, dotted, tf1)
     ]
     return min(options)[2] if options else None
+
+
+def requires_tensorflow(syntax: Syntax, at: ast.AST) -> bool:
+    """Whether the file imports TensorFlow, and not just `try`, with `tf = None` to fall back on."""
+    spelled = spelling(syntax, "tensorflow.cast", at, tf1=False)
+    tries = (node for node in syntax.tree.body if isinstance(node, ast.Try))
+    stand_ins = (s for node in tries for h in node.handlers for s in h.body if _sets_none(s))
+    return spelled is not None and spelled.partition(".")[0] not in names_written(stand_ins)
 
 
 def _routes(name: str, meaning: str, dotted: str, tf1: bool) -> list[tuple[int, str]]:
@@ -93,7 +101,10 @@ def _imports_of(syntax: Syntax, scope: ast.AST) -> dict[str, tuple[str, int]]:
     for name, kind, node in uses(body_of(scope)):
         if kind == "write":
             statement = syntax.statement_of(node)
-            if not _is_for_type_checkers(syntax.parent(statement)):
+            block = syntax.parent(statement)
+            # `except ImportError: tf = None`
+            is_stand_in = isinstance(block, ast.ExceptHandler) and _sets_none(statement)
+            if not _is_for_type_checkers(block) and not is_stand_in:
                 bindings[name].append((_meaning(node, statement, bindings), statement.lineno))
     imports = {}
     for name, found in bindings.items():
@@ -119,6 +130,10 @@ def _meaning(
             if root in earlier and (meaning := earlier[root][-1][0]):
                 return f"{meaning}.{rest}"
     return None
+
+
+def _sets_none(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Assign) and ast.unparse(statement.value) == "None"
 
 
 def _is_for_type_checkers(node: ast.AST) -> bool:

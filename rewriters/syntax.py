@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from ..analyzers.findings import Span
 from ..analyzers.model.modules import Module
 from ..analyzers.source import span_of
-from .precedence import ARGUMENT, ATOM, bracketed, level_needed
+from .precedence import ARGUMENT, ATOM, bracketed, level_needed, level_of
 from .text import dedent_rest, fill, indent_rest, margin, mask, on_one_line
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -19,6 +20,7 @@ Statements = ast.stmt | Sequence[ast.stmt]
 """One statement, or neighbours in one block."""
 Substitutions = Mapping[Any, str]
 """New text by ast node."""
+_CALL = re.compile(r"[\w.]+\(.*\)")
 
 
 class Syntax:
@@ -114,10 +116,21 @@ class Syntax:
         for node in sorted(swaps, key=lambda n: (*span_of(n)[:2], len([*self.ancestors(n)]))):
             inner = span_of(node)
             if at <= inner[:2] and inner[2:] <= span[2:]:
+                if node is not first and self._has_idle_brackets(node, swaps[node]):
+                    inner = inner[0], inner[1] - 1, inner[2], inner[3] + 1
                 pieces += [self._between(at, inner[:2]), self._swapped_in(node, swaps[node], first)]
                 at = inner[2:]
         text = "".join([*pieces, self._between(at, span[2:])])
         return dedent_rest(text, self._margin(first)) if "\n" in text else text
+
+    def _has_idle_brackets(self, node: ast.AST, text: str) -> bool:
+        """Whether `node` is the `a + b` of `(a + b) * c`, and `text` needs no brackets."""
+        if not isinstance(node, ast.BinOp) or not isinstance(self.parent(node), ast.BinOp):
+            return False
+        row, column, end_row, end_column = span_of(node)
+        is_enclosed = re.search(rb"\W\($", self._bytes(row)[:column])
+        is_closed = self._bytes(end_row)[end_column:].startswith(b")")
+        return bool(is_enclosed and is_closed and _CALL.fullmatch(text) and level_of(text) == ATOM)
 
     def _swapped_in(self, node: ast.AST, text: str, quoted: ast.AST) -> str:
         if isinstance(node, ast.expr) and node is not quoted:

@@ -21,7 +21,7 @@ from .assignments import updated
 from .conditions import negated
 from .dtypes import sure_dtype
 from .earlier import Line, earlier_line
-from .hazards import RAISING, hazard, is_harmless, operation
+from .hazards import RAISING, hazard, is_harmless, is_harmless_at_zero, is_lifted_apart, operation
 from .lines import Lines
 from .ranks import (
     ELEMENTWISE,
@@ -212,8 +212,12 @@ class Arms:
             return
         if found := hazard(op, [self.site.value(operand) for operand in operands], self._is_tensor):
             operand = operands[found[0]]
-            if not is_harmless(self.site, op, operand):
-                value = self.site.value(operand)
+            value = self.site.value(operand)
+            is_borne = len(place.path) == 1 and (
+                is_harmless_at_zero(self.site, op, value, place.path[0])
+                or (not self.is_new and is_lifted_apart(self.site, operand, place.path[0]))
+            )
+            if not is_borne and not is_harmless(self.site, op, operand):
                 level = value if op == "gather" else place.level
                 swaps[operand] = self._guarded(
                     swaps[operand], value, found[1], place._replace(level=level), op

@@ -6,9 +6,11 @@ import ast
 from collections.abc import Callable, Sequence
 
 from ...analyzers.model.operators import OPERATORS
-from ...analyzers.model.values import Value, constant
+from ...analyzers.model.queries import same_value
+from ...analyzers.model.values import Py, Tensor, Value, constant
 from ..names import local_names
 from .site import Site
+from .steps import Step
 
 # By op: the position of the operand, and a value at which the op and its slope are finite.
 _HARMLESS = {
@@ -51,7 +53,47 @@ def is_harmless(site: Site, op: str, operand: ast.expr) -> bool:
     """Whether the form of `operand` rules out the values that hurt `op`."""
     if op in ("exp", "expm1"):
         return _sign(site, operand) == "<="
+    if op == "log1p":
+        return _sign(site, operand) in (">", ">=")
     return _HARMLESS[op][1] == 1 and _sign(site, operand) == ">"
+
+
+def is_harmless_at_zero(site: Site, op: str, operand: Value, step: Step) -> bool:
+    """Whether the arm is passed over only where something is 0, and `op` can bear that."""
+    test = step.value
+    if test.op != ("not_equal" if step.chosen else "equal") or len(test.inputs) < 2:
+        return False
+    nodes = site.frame.values.items()
+    numbers = {value: node.value for node, value in nodes if isinstance(node, ast.Constant)}
+    tested, other = test.inputs[:2]
+
+    def at_zero(value: Value, depth: int = 6) -> object:
+        if same_value(value, tested):
+            return 0
+        if value in numbers or not depth:
+            return numbers.get(value)
+        match value.op, [at_zero(part, depth - 1) for part in value.inputs[:2]]:
+            case ("multiply", [0, _] | [_, 0]) | ("negative", [0]):
+                return 0
+            case ("add" | "subtract", [number, 0]) | ("add", [0, number]):
+                return number
+            case "pow", [1, _]:
+                return 1
+        return None
+
+    is_zero = other.op == "zeros_like" or numbers.get(other) == 0
+    return is_zero and at_zero(operand) == _HARMLESS[op][1]
+
+
+def is_lifted_apart(site: Site, operand: ast.expr, step: Step) -> bool:
+    """Whether it is `1 + y` or a power of that, where the condition says nothing about `y`."""
+    tested = {v for v in step.value.history() if isinstance(v, Tensor)}
+    tested.update(side for side in step.value.inputs if not isinstance(side, Py))
+    op, parts = operation(site, operand)
+    if op == "pow" and parts:
+        return is_lifted_apart(site, parts[0], step)
+    is_lifted = op == "add" and any(_sign(site, part) == ">" for part in parts)
+    return is_lifted and tested.isdisjoint(site.value(operand).history())
 
 
 def _sign(site: Site, node: ast.expr) -> str | None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.merging import dtype_of, is_float
+from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Py, Tensor, integer
 from ..builder import fill
+from ..loops.indexed import targets_and_sources
 from ..names import body_of, names_read, names_written, occurrences, own_nodes
 from ..planning import Decline
 from ..precedence import SUM, bracketed
@@ -30,7 +33,7 @@ class _Head(NamedTuple):
     counter: Carried | None = None
     before: Sequence[str] = ()
     opening: str = ""
-    """The first statement of each pass."""
+    """The first statements of each pass."""
     most_passes: str | None = None
     counts_passes: bool = False
     """The counter goes 0, 1, 2 and so on, up to `most_passes`."""
@@ -48,11 +51,10 @@ def rewrite_while(site: Site, loop: ast.While) -> Fix:
 def rewrite_for(site: Site, loop: ast.For) -> Fix:
     _enter(site, loop)
     for name in names_written(loop.target):
-        if is_read_later(site, name, loop, exported=False):
+        if name != "_" and is_read_later(site, name, loop, exported=False):
             raise Decline(f"`{name}` is read after the loop")
-    if not isinstance(loop.target, ast.Name):
-        raise Decline("the loop unpacks each element")
-    head = _counting(site, loop, loop.target.id) or _indexing(site, loop, loop.target.id)
+    head = _counting(site, loop, loop.target.id) if isinstance(loop.target, ast.Name) else None
+    head = head or _indexing(site, loop)
     return _rewrite(site, loop, head, state_of(site, loop))
 
 
@@ -105,13 +107,36 @@ def _counting(site: Site, loop: ast.For, name: str) -> _Head | None:
     return _Head(test, carried, before, "", most if is_int32 else None, step == 1 and first == "0")
 
 
-def _indexing(site: Site, loop: ast.For, name: str) -> _Head:
-    before, items = _computed_once(site, loop, loop.iter, "items")
-    counter = site.fix.fresh_name("i", loop)
-    count = f"{site.call('shape', items)}[0]"
+def _indexing(site: Site, loop: ast.For) -> _Head:
+    """The head for a loop over a tensor, or over `zip`, `enumerate` or `reversed` of tensors."""
+    source, is_reversed = loop.iter, site.callee(loop.iter) == "reversed"
+    if isinstance(source, ast.Call) and is_reversed:
+        source = source.args[0]
+    pairs, count_target = targets_and_sources(site.frame, loop.target, source)
+    counter = getattr(count_target, "id", "_")
+    if counter == "_":
+        counter = site.fix.fresh_name("i", loop)
+    elif counter in names_written(loop.body) or len([*ast.iter_child_nodes(source)]) > 2:
+        raise Decline(f"`{counter}` does not simply count from 0")
+    else:
+        adapt_integer(site, counter, occurrences(counter, loop.body), inside=True)
+    before, lengths, opening = [], [], []
+    for target, tensor in pairs:
+        if not isinstance(target, ast.Name):
+            raise Decline("the loop unpacks each element")
+        if tensor is not site.fault.node and not isinstance(site.value(tensor), Tensor):
+            raise Decline(f"`{brief(tensor)}` may not be a tensor")
+        lines, items = _computed_once(site, loop, tensor, "items")
+        before += lines
+        lengths.append(f"{site.call('shape', items)}[0]")
+        index = f"-1 - {counter}" if is_reversed else counter
+        opening += [f"{target.id} = {bracketed(items)}[{index}]"] * (target.id != "_")
+    count = reduce(lambda first, second: site.call("minimum", first, second), lengths)
+    if lengths[1:]:  # `zip` stops with the shortest.
+        name = site.fix.fresh_name("count", loop)
+        before, count = [*before, f"{name} = {count}"], name
     carried = Carried(counter, "0", f"{counter} + 1")
-    opening = f"{name} = {bracketed(items)}[{counter}]" if name != "_" else ""
-    return _Head(f"{counter} < {count}", carried, before, opening, count, True)
+    return _Head(f"{counter} < {count}", carried, before, "\n".join(opening), count, True)
 
 
 def _computed_once(site: Site, loop: ast.For, node: ast.expr, wish: str) -> tuple[list[str], str]:

@@ -13,7 +13,7 @@ from ...analyzers.model.state import Frame
 from ...analyzers.model.values import UNKNOWN, External, Tensor, Value
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
-from ..spelling import spelling
+from ..spelling import requires_tensorflow, spelling
 
 _IN_KERAS = {"constant": "convert_to_tensor", "reduce_any": "any", "reduce_all": "all"}
 
@@ -36,6 +36,8 @@ class Site:
         self.assumed: dict[ast.AST, Value] = {}
         self.moved: set[ast.stmt] = set()
         """Earlier statements that the rewrite has taken in."""
+        self.keras_ops: str | None = None
+        """How the code at hand writes `keras.ops`, where no import of the file shows it."""
         self.readings: set[Reading] = set()
         self.changes: set[Change] = set()
         self._cautions: list[str] = []
@@ -98,7 +100,8 @@ class Site:
             return False
         if any(name.startswith("keras.ops.") for name in names):
             return True
-        return version == 3 and not self.has_name("tensorflow") and bool(self.has_name("keras.ops"))
+        is_portable = not requires_tensorflow(self.syntax, self.fault.node)
+        return version == 3 and is_portable and bool(self.has_name("keras.ops"))
 
     def has_name(self, dotted: str) -> str | None:
         """How the file writes `dotted`, if it can with the imports that it has."""
@@ -108,7 +111,8 @@ class Site:
     def spell(self, name: str) -> str:
         """A name from `tensorflow`, or its like from `keras.ops`."""
         if self.on_keras:
-            return self.fix.spell(f"keras.ops.{_IN_KERAS.get(name, name)}", self.fault.node)
+            ops = self.keras_ops and f"{self.keras_ops}.{_IN_KERAS.get(name, name)}"
+            return ops or self.fix.spell(f"keras.ops.{_IN_KERAS.get(name, name)}", self.fault.node)
         return self.fix.spell(f"tensorflow.{name}", self.fault.node)
 
     def call(self, name: str, *arguments: str) -> str:

@@ -73,7 +73,7 @@ class _Transformer(cst.CSTTransformer):
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         original, node = original_node, updated_node
         if isinstance(original, cst.BaseExpression | cst.FunctionDef | cst.ClassDef):
-            node = self._edit_node(original, node)
+            node = self._edit_node(original, _without_idle_brackets(original, node))
         elif isinstance(original, cst.IndentedBlock | cst.Module):
             node = self._edit_block(original.body, node)
         elif isinstance(original, cst.SimpleStatementSuite) and self._has_edits(original):
@@ -159,6 +159,16 @@ def _in_brackets_of(old: Any, new: Any) -> Any:
     own = int(_owns_brackets(old))
     outer_left, outer_right = old.lpar[: len(old.lpar) - own], old.rpar[own:]
     return new.with_changes(lpar=[*outer_left, *new.lpar], rpar=[*new.rpar, *outer_right])
+
+
+def _without_idle_brackets(original: Any, node: Any) -> Any:
+    """`(a + b) * c` needs its brackets no longer once `a + b` has become a call."""
+    for side in ("left", "right") if isinstance(node, cst.BinaryOperation) else ():
+        old, new = getattr(original, side), getattr(node, side)
+        if isinstance(new, cst.Call) and not isinstance(old, cst.Call) and new.lpar:
+            if "\n" not in cst.Module([]).code_for_node(new):
+                node = node.with_changes(**{side: new.with_changes(lpar=[], rpar=[])})
+    return node
 
 
 def _owns_brackets(node: cst.CSTNode) -> bool:

@@ -13,7 +13,7 @@ from ...analyzers.model.values import Items, Py, Tensor
 from ..choices.cond import rewrite_as_cond
 from ..choices.site import Site
 from ..liveness import names_needed
-from ..names import names_written
+from ..names import names_written, own_nodes
 from ..planning import Decline
 from ..reaching import binding_before, stores_of
 from .draft import last_name, quoted
@@ -111,6 +111,8 @@ def _check_stageable(
         match statement:
             case ast.Raise():
                 raise Decline(f"the `raise` on line {statement.lineno} would fire for every input")
+            case ast.Continue() if isinstance(whole, ast.If):
+                _require_no_growth_after(frame, whole)
             case _ if statement in promotion.sinks:
                 continue
             case ast.If() | ast.For():
@@ -143,6 +145,18 @@ def _check_stageable(
             f"line {whole.lineno} now depends on a tensor, so Python runs line "
             f"{statement.lineno} once while tracing, whatever the value is"
         )
+
+
+def _require_no_growth_after(frame: Frame, branch: ast.If) -> None:
+    """After a `continue` on a tensor, the rest of the pass becomes a branch of the graph too."""
+    loop = frame.module.parents[branch]
+    for node in own_nodes(loop.body) if isinstance(loop, ast.For | ast.While) else ():
+        match node:
+            case ast.BinOp(grown, ast.Add(), ast.Tuple() | ast.List()) | ast.Attribute(
+                grown, "append"
+            ):
+                if node.lineno > (branch.end_lineno or 0):
+                    raise Decline(f"the length of {quoted(grown)} would depend on a tensor")
 
 
 def _make_cond(promotion: Promotion, frame: Frame, choice: ast.AST) -> None:

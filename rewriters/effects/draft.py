@@ -15,7 +15,7 @@ from ..builder import FixBuilder
 from ..draft import Draft as NestedEdits
 from ..planning import Decline
 from ..precedence import bracketed
-from ..spelling import spelling
+from ..spelling import requires_tensorflow
 
 
 @dataclass
@@ -63,8 +63,7 @@ class Draft(NestedEdits):
 
     def is_keras_only(self, at: ast.AST) -> bool:
         """Whether the file is written on `keras.ops`, and should stay free of TensorFlow."""
-        tensorflow = spelling(self.syntax, "tensorflow.cast", at, tf1=False)
-        return not tensorflow and self.fix.module.versions.keras == 3
+        return not requires_tensorflow(self.syntax, at) and self.fix.module.versions.keras == 3
 
     def dtype(self, dtype: str, at: ast.AST) -> str:
         """Source for a dtype's name. Anything else is source already."""

@@ -15,6 +15,7 @@ from ...analyzers.model.state import Frame
 from ...analyzers.model.values import External, Py, Tensor, Unknown, Value
 from ..planning import Decline
 from ..precedence import PRODUCT
+from ..reaching import own_shape
 from .draft import Draft, quoted
 from .sorts import is_surely_float, is_surely_integer, is_tensor_like
 
@@ -131,7 +132,7 @@ class Message:
         values = [_before_numpy(self.frame.value(field.node)) for field in fields]
         tensors = [tensor for value in values for tensor in tensors_in(value)]
         large = any((t.rank or 0) > 1 or t.batched for t in tensors)
-        return not large and any(tensor.shape != () for tensor in tensors)
+        return not large and any(own_shape(self.frame, tensor) != () for tensor in tensors)
 
     def _is_text(self, node: ast.expr) -> bool:
         return getattr(self.frame.value(node), "kind", "") == "str"
@@ -290,7 +291,8 @@ def print_in_graph(message: Message, node: ast.Call) -> None:
     """Turn a call of `print`, of a logger or of `tf.print` into one that shows its tensors."""
     draft, frame = message.draft, message.frame
     printer = printer_of(frame, node)
-    require_host_ops(draft, frame, "`tf.print`")
+    if printer != "tf.print":
+        require_host_ops(draft, frame, "`tf.print`")
     if not isinstance(draft.syntax.parent(node), ast.Expr):
         raise Decline("the call is no statement of its own, and `tf.print` returns an op")
     options = {keyword.arg: keyword.value for keyword in node.keywords}

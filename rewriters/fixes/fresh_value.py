@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ...analyzers.findings import Fix
 from ...analyzers.library.tensors import dtype_named_by
@@ -34,6 +35,8 @@ _NUMPY = {
     "standard_normal": ("normal", "size"),
     "uniform": ("uniform", "low high size"),
     "normal": ("normal", "loc scale size"),
+    "binomial": ("coin", "n p size"),
+    "beta": ("beta", "a b size"),
     "choice": ("choice", "a"),
     "permutation": ("permutation", "x"),
 }
@@ -91,8 +94,33 @@ class _Draw:
             self._floats()
         elif self.kind in ("integers", "inclusive"):
             self._integers()
+        elif self.kind == "coin":
+            self._coins()
+        elif self.kind == "beta":
+            self._shares()
         else:
             self._from_items()
+
+    def _scalars(self) -> list[ast.expr]:
+        given = [node for node in self.parameters if node]
+        values = map(self.frame.value, given)
+        if len(given) < 2 or any(isinstance(v, Items) or is_tensor_like(v) for v in values):
+            raise Decline("its parameters may be arrays, which give the draw its shape")
+        return given
+
+    def _coins(self) -> None:
+        draft, (trials, chance) = self.draft, self._scalars()
+        if ast.unparse(trials) != "1":
+            raise Decline("`tf.random` has no plain sampler for several trials")
+        hits = f"{self._sample('uniform', [])} < {draft.operand(chance, SUM)}"
+        draft.put(self.node, draft.cast(hits, draft.dtype("int32", self.node), self.node))
+        self.promotion.follow(self.frame, self.node, "int32")
+
+    def _shares(self) -> None:
+        """A beta draw is the share that one gamma draw has in the sum of two."""
+        first, second = (self._sample("gamma", [self.draft.text(p)]) for p in self._scalars())
+        self.draft.put(self.node, f"1 / (1 + {second} / {first})")
+        self.promotion.follow(self.frame, self.node, "float32")
 
     def _floats(self) -> None:
         draft, whole = self.draft, self.node
@@ -172,7 +200,7 @@ class _Draw:
             return f"[{', '.join(map(self._dynamic, size.elts))}]"
         if isinstance(value, Items | StaticShape) or getattr(size, "attr", "") == "shape":
             return self._dynamic(size)
-        if isinstance(value, Py):
+        if isinstance(value, Py) or re.fullmatch(r".*\.shape\[-?\d+\]", ast.unparse(size)):
             return f"[{self._dynamic(size)}]"
         return f"{self.draft.tf('reshape', size)}({self.draft.text(size)}, [-1])"
 

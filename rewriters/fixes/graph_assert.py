@@ -10,6 +10,7 @@ from ...analyzers.model.expressions import evaluate
 from ...analyzers.rules.base import Fault
 from ..choices.checks import assertion, only_raises, require_assertable
 from ..choices.site import Site
+from ..choices.static_ranks import ask_static_ranks
 from ..effects.draft import Draft, last_name
 from ..effects.messages import Message
 from ..effects.promotion import Promotion
@@ -22,6 +23,8 @@ def assert_in_the_graph(fault: Fault) -> Fix | None:
     statement = fault.details
     if not isinstance(statement, ast.Assert):
         return None
+    if fix := ask_static_ranks(Site(fault), statement.test):
+        return fix
     return _check(fault, statement, "AssertionError", statement.msg, holds=True)
 
 

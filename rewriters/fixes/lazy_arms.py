@@ -42,9 +42,16 @@ def _pass_functions(draft: Draft, fault: Fault, choice: ast.Call) -> Fix:
             continue
         if arm is None or not isinstance(value, Tensor | Py):
             raise Decline("one branch may or may not be a function")
-        if value.op == "assign" and value.node not in [*ast.walk(choice)]:
+        is_made_here = value.node in [*ast.walk(choice)] or any(
+            frame.call_node is arm for frame in (value.frame.stack() if value.frame else ())
+        )
+        if value.op == "assign" and not is_made_here:
             _move_to_its_use(draft, fault, value)
-        draft.wrap(arm, lambda text: f"lambda: {text}")
+        match arm:
+            case ast.Call(ast.Name() | ast.Attribute(ast.Name()) as function, [], []):
+                draft.put(arm, draft.text(function))
+            case _:
+                draft.wrap(arm, lambda text: f"lambda: {text}")
     return draft.finish("Pass each branch as a function", readings=["lazy-arms"])
 
 

@@ -14,6 +14,7 @@ from ..draft import Draft
 from ..loops.numbers import dtype_beside, lowest
 from ..names import occurrences
 from ..planning import Decline, fixer
+from ..reaching import mentions_of
 from ..scatter import may_have_axes
 
 
@@ -28,6 +29,8 @@ def index_a_tensor(fault: Fault) -> Fix:
     try:
         return _unroll(fix, event)
     except Decline:
+        if isinstance(base, Items) and _holds_text(base):
+            return _convert_text(fix, fault, node)
         if not (isinstance(base, Items) and _holds_tensors(base)):
             raise
     fix.replace(node.value, f"{fix.spell('tensorflow.stack', node)}({fix.text(node.value)})")
@@ -41,6 +44,29 @@ def _holds_numbers(value: Value) -> bool:
     if isinstance(value, Items):
         return bool(value.parts()) and all(map(_holds_numbers, value.parts()))
     return isinstance(value, Py) and (value.is_number or value.kind == "bool")
+
+
+def _holds_text(items: Items) -> bool:
+    return bool(items.parts()) and all(getattr(v, "kind", "") == "str" for v in items.parts())
+
+
+def _convert_text(fix: FixBuilder, fault: Fault, node: ast.Subscript) -> Fix:
+    """Only where TensorFlow would have made a tensor of the string anyway."""
+    frame, user = fault.frame, fix.syntax.parent(node)
+    uses: list[ast.expr] = [node]
+    match user:
+        case ast.Assign([ast.Name() as target]):
+            uses = [*mentions_of(fix.syntax, target.id, target)]
+    for use in uses:
+        user = fix.syntax.parent(use)
+        while isinstance(user, ast.Tuple | ast.List | ast.Dict):
+            user = fix.syntax.parent(user)
+        callee = getattr(frame.value(getattr(user, "func", None)), "name", "")
+        leaves_graph = isinstance(user, ast.Return) and frame.function and frame.function.wrapped
+        if not leaves_graph and not callee.startswith(("tf.print", "tf.strings.", "tf.equal")):
+            raise Decline(f"line {use.lineno} may need the item as a Python string")
+    _index_table(fix, fault, node, fix.text(node.value))
+    return fix.finish("Index a tensor of the strings")
 
 
 def _holds_tensors(items: Items) -> bool:
@@ -60,16 +86,18 @@ def _convert(fix: FixBuilder, fault: Fault, node: ast.Subscript) -> Fix:
         is_default = isinstance(base, Items) and not is_float(dtype_of(base))
         caution = None if is_default else "check that the numbers get the dtype that is needed"
     arguments = ", ".join(filter(None, [fix.text(node.value), dtype]))
-    table = f"{fix.spell('tensorflow.constant', node)}({arguments})"
-    if _may_pick_several(fault.event):
-        if isinstance(node.slice, ast.Tuple | ast.Slice):
-            raise Decline("a part of its index may have several elements")
-        fix.replace(
-            node, f"{fix.spell('tensorflow.gather', node)}({table}, {fix.text(node.slice)})"
-        )
-    else:
-        fix.replace(node.value, table)
+    _index_table(fix, fault, node, arguments)
     return fix.finish("Index a tensor of the numbers", caution=caution, changes=["common-dtype"])
+
+
+def _index_table(fix: FixBuilder, fault: Fault, node: ast.Subscript, arguments: str) -> None:
+    table = f"{fix.spell('tensorflow.constant', node)}({arguments})"
+    if not _may_pick_several(fault.event):
+        return fix.replace(node.value, table)
+    if isinstance(node.slice, ast.Tuple | ast.Slice):
+        raise Decline("a part of its index may have several elements")
+    gather = fix.spell("tensorflow.gather", node)
+    fix.replace(node, f"{gather}({table}, {fix.text(node.slice)})")
 
 
 def _may_pick_several(event: Index) -> bool:

@@ -79,6 +79,11 @@ def _add_targets(fix: FixBuilder, fault: Fault) -> Fix:
 
 def _drop_targets(fix: FixBuilder, targets: Display, variables: list[set[str]]) -> Fix:
     """A name too many, which nothing reads, is usually that of a counter that is gone."""
+    blanks = [target for target in targets.elts if _last_name(target) == "_"]
+    if len(blanks) == len(targets.elts) - len(variables) and variables[1:]:
+        kept = (fix.text(target) for target in targets.elts if target not in blanks)
+        fix.replace(targets, ", ".join(kept))
+        return fix.finish("Unpack one name for each loop variable", readings=["loose-loop-vars"])
     names = [set(name_clues(_last_name(target))) for target in targets.elts]
     alignment = align([dict.fromkeys(known, 1) for known in variables], names, "the names")
     statement = fix.syntax.statement_of(targets)

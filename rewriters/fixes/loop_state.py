@@ -5,16 +5,22 @@ A loop has one finding however many of its variables change, so the fix repairs 
 
 from __future__ import annotations
 
+import ast
+
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Carried, Loop, LoopCall
-from ...analyzers.model.merging import dtype_conflict
+from ...analyzers.model.merging import dtype_conflict, dtype_of
+from ...analyzers.model.queries import origin
+from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Tensor
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
+from ..dtype_flow import dtype_argument
 from ..loops.appended import collect_in_array
 from ..loops.invariants import changing_axes, declare_invariants
 from ..loops.starts import restart, start_of
 from ..planning import Decline, fixer
+from ..precedence import PRODUCT
 
 
 @fixer("CTL104", "CTL105")
@@ -26,7 +32,14 @@ def allow_for_the_change(fault: Fault) -> Fix:
     if not restarted and not axes:
         raise Decline("the tensor is nested inside a loop variable")
     for carried in restarted:
-        cautions += restart(fix, fault.frame, start_of(fix, loop, carried), carried.final)
+        if division := _integer_division(fault, carried):
+            left, right = fix.operand(division.left, level=PRODUCT), fix.text(division.right)
+            fix.replace(division, f"{left} // {right}")
+            cautions.append(
+                f"`{brief(division)}` now rounds down; start from a float if it must not"
+            )
+        else:
+            cautions += restart(fix, fault.frame, start_of(fix, loop, carried), carried.final)
     collected = [n for n in axes if not restarted and collect_in_array(fix, loop, loop.carried[n])]
     axes = {position: axis for position, axis in axes.items() if position not in collected}
     if axes and loop.mode.xla:
@@ -45,6 +58,16 @@ def allow_for_the_change(fault: Fault) -> Fix:
         caution="; ".join(dict.fromkeys(cautions)) or None,
         changes=["common-dtype"] if restarted else [],
     )
+
+
+def _integer_division(fault: Fault, carried: Carried) -> ast.BinOp | None:
+    """The `n / 2` that makes a float of a variable which is declared to be an integer."""
+    final, made = carried.final, origin(carried.initial).call or carried.initial.call
+    is_declared = made and dtype_argument(made) and "int" in (dtype_of(carried.inside) or "")
+    match final.node:
+        case ast.BinOp(_, ast.Div(), ast.Constant(int())) as division if is_declared:
+            return division if final.frame and final.frame.module is fault.frame.module else None
+    return None
 
 
 def _starts_unlike(carried: Carried) -> bool:

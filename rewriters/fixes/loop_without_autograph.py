@@ -9,6 +9,7 @@ from ...analyzers.model.syntax import brief
 from ...analyzers.rules.base import Fault
 from ..choices.loop import rewrite_for
 from ..choices.site import Site
+from ..loops.indexed import LAZY
 from ..planning import fixer
 
 
@@ -18,7 +19,8 @@ def repeat_in_the_graph(fault: Fault) -> Fix | None:
     loop = site.statement
     if site.mode.autograph is not False or not isinstance(loop, ast.For):
         return None
-    if loop.iter is not fault.node:
+    is_paired = site.callee(loop.iter) in LAZY and fault.node in ast.walk(loop.iter)
+    if loop.iter is not fault.node and not is_paired:
         return None
     if fault.presumed:
         site.caution(f"check that `{brief(loop.iter)}` is always a tensor, and no Python value")

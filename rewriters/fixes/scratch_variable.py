@@ -17,6 +17,7 @@ from ..liveness import Loop
 from ..names import body_of, declared_outer, occurrences
 from ..planning import Decline, fixer
 from ..precedence import SUM
+from ..reaching import given_values
 from ..scatter import Scatter
 from .hoisted_creation import create_once
 
@@ -133,23 +134,28 @@ def _use_a_tensor(draft: Draft, call: Call, node: ast.Call, mentions: list[ast.N
     else:
         is_literal = all(isinstance(part, Py) or part.parts() for part in value.history())
         is_literal &= not any(isinstance(part, Tensor) for part in value.history())
+        is_literal &= given_values(frame).isdisjoint(value.history())
         op = draft.tf("constant" if is_literal else "convert_to_tensor", node)
         given = [draft.text(initial), *([f"dtype={draft.text(dtype)}"] if dtype else [])]
         draft.put(node, f"{op}({', '.join(given)})")
     if is_tensor_like(value):
         draft.declare("restored-gradient")
     is_watched = any(_taker(draft, mention) == "watch" for mention in mentions)
-    if not is_watched and any(_taker(draft, mention) in _DERIVATIVES for mention in mentions):
+    is_derived = any(_taker(draft, mention) in _DERIVATIVES for mention in mentions)
+    if is_derived and not is_watched:
         _watch(draft, frame, node, mentions[0].id)
     is_updated = any(_update_of(draft, mention) for mention in mentions)
     for mention in mentions:
         if update := _update_of(draft, mention):
             _rebind(draft, frame, mention, update)
         else:
-            _read(draft, frame, mention, is_updated)
+            _read(draft, frame, mention, is_updated, is_derived)
 
 
-def _read(draft: Draft, frame: Frame, mention: ast.Name, is_updated: bool) -> None:
+def _read(
+    draft: Draft, frame: Frame, mention: ast.Name, is_updated: bool, is_derived: bool
+) -> None:
+    """`is_derived` says that it was made for a tape to follow, as the input of a model."""
     if not isinstance(mention.ctx, ast.Load):
         return
     match parent := draft.syntax.parent(mention):
@@ -166,7 +172,8 @@ def _read(draft: Draft, frame: Frame, mention: ast.Name, is_updated: bool) -> No
             for callee in frame.run.entered:
                 if callee.call_node is parent and ".assign" in ast.unparse(callee.syntax):
                     raise Decline(f"{quoted(parent.func)} may assign to `{mention.id}`")
-            if not name and all(callee.call_node is not parent for callee in frame.run.entered):
+            is_seen = name or any(callee.call_node is parent for callee in frame.run.entered)
+            if not is_seen and not is_derived:
                 draft.doubt(f"{quoted(parent.func)} must not need `{mention.id}` to be a Variable")
 
 

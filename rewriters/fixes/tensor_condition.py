@@ -22,8 +22,9 @@ from ..choices.extremes import rewrite_extreme
 from ..choices.last_elif import end_with_else
 from ..choices.loop import rewrite_while
 from ..choices.site import Site, is_keras_tensor
+from ..choices.static_ranks import ask_static_ranks
 from ..choices.where import rewrite_as_where
-from ..names import names_written, own_nodes
+from ..names import names_written
 from ..planning import Decline, fixer
 
 _COMBINING = ("add", "subtract", "multiply", "divide")
@@ -47,9 +48,8 @@ def choose_in_the_graph(fault: Fault) -> Fix | None:
         raise Decline("the length of the comprehension would depend on the data")
     if not tested_values(site, test):
         return None
-    if _ask_static_ranks(site, test) and not tested_values(site, test):
-        site.fix.replace(test, site.text(test))
-        return site.finish("Test the static rank")
+    if fix := ask_static_ranks(site, test):
+        return fix
     _heed_other_callers(site, test)
     is_asked = isinstance(construct, ast.If | ast.IfExp | ast.While) and construct.test is test
     by_element = is_elementwise(site, test)
@@ -88,21 +88,6 @@ def _rewrite_condition(site: Site, test: ast.expr, is_asked: bool) -> Fix:
         test = site.fault.node
     site.fix.replace(test, predicate(site, Test([], [test], True), may_be_bool=True))
     return site.finish("Compute the condition as a tensor")
-
-
-def _ask_static_ranks(site: Site, test: ast.expr) -> bool:
-    """Make `tf.rank(x) == 2` a Python test, since a branch that it guards may not even trace."""
-    for node in own_nodes(test):
-        match node:
-            case ast.Compare(left=ast.Call(args=[tensor]) as rank, comparators=bounds) if site.op(
-                rank
-            ) == "rank" and all(isinstance(site.value(bound), Py) for bound in bounds):
-                value = site.value(tensor)
-                if value.op in ("signature", "placeholder") and shape_of(value) is None:
-                    continue  # TensorFlow does not know the rank either.
-                site.swaps[node] = site.text(node, {rank: f"len({site.fix.operand(tensor)}.shape)"})
-                site.assumed[node] = Py("bool")
-    return bool(site.assumed)
 
 
 def _may_want_one_answer(site: Site, node: ast.If | ast.IfExp) -> bool:

@@ -26,6 +26,9 @@ def guard_the_operands(fault: Fault) -> Fix:
     if call.op != "where":
         raise Decline(f"`{call.name}` must become `where` first")
     site.on_keras = call.name.startswith("keras.")
+    match call.node:
+        case ast.Call(ast.Attribute(owner, "where")) if site.on_keras:
+            site.keras_ops = site.text(owner)
     test, *arms = _arguments(call)
     lines = Lines(site, has_room=is_always_evaluated(site.syntax, call.node))
     writer = Arms(site, lines, is_new=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Call, Unpack
@@ -13,6 +14,8 @@ from ..builder import FixBuilder
 from ..names import body_of, names_read
 from ..planning import Decline, fixer
 from ..reaching import mentions_of, own_shape, stores_of
+
+_AXIS_NAME = re.compile(r"(rows?|cols?|columns?|[ijkxyz]s?|ii|jj|xx|yy)(_(ids?|idx|indices))?|_")
 
 
 @fixer("CTL210")
@@ -94,5 +97,6 @@ def _unpack_axes(fix: FixBuilder, fault: Fault) -> Fix:
     unstack = fix.spell("tensorflow.unstack", statement)
     count = "" if shape else f"num={len(targets)}, "
     fix.replace(statement.value, f"{unstack}({fix.text(statement.value)}, {count}axis=1)")
-    caution = None if seen else f"the condition must have {len(targets)} axes"
+    name_axes = all(_AXIS_NAME.fullmatch(ast.unparse(target)) for target in targets)
+    caution = None if seen or name_axes else f"the condition must have {len(targets)} axes"
     return fix.finish("Unpack the axes with `tf.unstack`", caution=caution)

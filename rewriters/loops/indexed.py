@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analyzers.model.events import Iteration
+from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Tensor
 from ..builder import FixBuilder
 from ..draft import Draft
@@ -27,6 +28,25 @@ def as_tensor(fix: FixBuilder, event: Iteration, node: ast.expr) -> str:
     if isinstance(node, ast.Call) and called(event, node) == "range":
         return fix.text(node, {node.func: fix.spell("tensorflow.range", node)})
     return fix.text(node)
+
+
+def targets_and_sources(
+    frame: Frame, target: ast.expr, source: ast.expr
+) -> tuple[list[tuple[ast.expr, ast.expr]], ast.expr | None]:
+    """The targets of a `for` with what each runs over, and the target of `enumerate`'s count."""
+    name = getattr(frame.value(getattr(source, "func", None)), "name", "")
+    targets = getattr(target, "elts", [])
+    match name, source:
+        case "enumerate", ast.Call(_, [inner, *_]) if len(targets) == 2:
+            pairs, second_count = targets_and_sources(frame, targets[1], inner)
+            if second_count:
+                raise Decline("the loop counts twice")
+            return pairs, targets[0]
+        case "zip", ast.Call(_, sources, []) if len(targets) == len(sources):
+            return list(zip(targets, sources, strict=True)), None
+    if name in LAZY:
+        raise Decline(f"the loop does not unpack a plain `{name}` into names")
+    return [(target, source)], None
 
 
 class IndexedLoop:
@@ -56,22 +76,6 @@ class IndexedLoop:
         draft.commit()
         return cautions
 
-    def _pairs(
-        self, target: ast.expr, source: ast.expr
-    ) -> tuple[list[tuple[ast.expr, ast.expr]], ast.expr | None]:
-        """The targets with their tensors, and the target of `enumerate`'s count."""
-        name, targets = called(self.event, source), getattr(target, "elts", [])
-        match name, source:
-            case "enumerate", ast.Call(_, [inner, *_]) if len(targets) == 2:
-                if source is not self.loop.iter or called(self.event, inner) == "enumerate":
-                    raise Decline("the loop counts twice")
-                return self._pairs(targets[1], inner)[0], targets[0]
-            case "zip", ast.Call(_, sources, []) if len(targets) == len(sources):
-                return list(zip(targets, sources, strict=True)), None
-        if name in LAZY:
-            raise Decline(f"the loop does not unpack a plain `{name}` into names")
-        return [(target, source)], None
-
     def _require_tensor(self, source: ast.expr) -> None:
         value = self.frame.value(source)
         if not isinstance(value, Tensor) or (value.nest and value is not self.event.value):
@@ -79,7 +83,7 @@ class IndexedLoop:
 
     def _index(self) -> list[str]:
         fix, loop = self.fix, self.loop
-        pairs, counter = self._pairs(loop.target, loop.iter)
+        pairs, counter = targets_and_sources(self.frame, loop.target, loop.iter)
         written = set(names_written(loop.body))
         targets = names_written(loop.target)
         if any(name != "_" and is_live_after(fix.syntax, name, loop) for name in targets):

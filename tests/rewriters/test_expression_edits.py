@@ -13,6 +13,7 @@ from support.edits import Snippet
         ("y = x + 2", "a + b", "y = a + b + 2"),
         ("y = 2 - x", "a + b", "y = 2 - (a + b)"),
         ("y = (x) * 2", "a + b", "y = (a + b) * 2"),
+        ("y = (x) * 2", "f(a)", "y = f(a) * 2"),
         ("y = x ** 2", "-a", "y = (-a) ** 2"),
         ("y = x.shape", "a + b", "y = (a + b).shape"),
         ("y = f(x)", "a, b", "y = f((a, b))"),

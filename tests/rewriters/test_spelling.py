@@ -22,6 +22,7 @@ TF, V1 = "import tensorflow as tf", "import tensorflow.compat.v1 as tf"
         (f"{V1}\nimport tensorflow as tf2", "tensorflow.where", "tf2.where"),
         (f"{TF}\ntf = tf.compat.v1", "tensorflow.where", "tf.where_v2"),
         (f"try: {V1}\nexcept ImportError: {TF}", "tensorflow.where", "tf.where_v2"),
+        (f"try: {TF}\nexcept ImportError: tf = None", "tensorflow.where", "tf.where"),
         (f"{TF}\nfrom tensorflow import where", "tensorflow.where", "where"),
         ("from tensorflow import math as m", "tensorflow.math.log", "m.log"),
         (f"{TF}\nimport keras\nfrom keras import ops", "keras.ops.where", "ops.where"),

@@ -2,6 +2,7 @@ import ast
 import random
 
 import pytest
+from ctlflow.rewriters import layout
 from ctlflow.rewriters.builder import fill
 from ctlflow.rewriters.edits import EditError
 from support.edits import Snippet
@@ -207,3 +208,23 @@ def test_a_long_sum_breaks_at_its_operators_and_a_comprehension_at_its_clauses()
             if weight
         ]
     """)
+
+
+def test_operators_that_are_set_tight_stay_on_their_line():
+    fix, first, second = Snippet("a = 1"), "f" * 45, "g" * 45
+    fix.replace(fix.node("1"), f"{first}(x)*{second}")
+    fix.becomes(f"a = (\n    {first}(x)*{second}\n)")
+
+
+def random_expression(rng, depth):
+    if not depth:
+        return rng.choice(["weights", "self.rate", "1.", "'a + b, for c '"])
+    a, b = (random_expression(rng, depth - rng.choice([1, min(depth, 2)])) for _ in range(2))
+    forms = ["{} + {}", "{}*{}", "({} - {})", "({}) / {}", "({})**({})", "f({}, lambda: {})"]
+    return rng.choice([*forms, "[{} for v in x if {}]", "g(-({}), k={})"]).format(a, b)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_wrapping_a_line_keeps_its_meaning(seed):
+    line = f"a = {random_expression(random.Random(seed), 5)}"
+    assert ast.dump(ast.parse(layout.tidy(["a = 1"], [line], "    "))) == ast.dump(ast.parse(line))

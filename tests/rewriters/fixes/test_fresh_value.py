@@ -5,7 +5,8 @@ from support.effects import caution, declined, traced, works
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("return x * np.random.beta(2, 2)", "no sampler"),
+        ("return x * np.random.zipf(2)", "no sampler"),
+        ("return x * np.random.binomial(5, 0.5)", "several trials"),
         ("return x * np.random.choice([1, 2], p=[0.9, 0.1])", "argument that `tf.random` lacks"),
         ("return random.choice([tf.sin, tf.cos])(x)", "list of numbers"),
         ("return tf.unstack(x, num=random.randint(1, 2))", "as a Python value"),
@@ -71,3 +72,21 @@ def test_the_clock_runs_in_float64():
     """
     options = "(input_signature=[tf.TensorSpec([], tf.float64)])"
     assert "tf.timestamp() - x" in works(traced("return time.time() - x", options=options), check)
+
+
+def test_coins_and_shares_have_their_distributions():
+    lines = ["return np.random.binomial(1, 0.2, size=x.shape[-1]), np.random.beta(1, 3, 4000)"]
+    check = """
+        tf.random.set_seed(0)
+        coins, shares = program.f(tf.zeros(4000))
+        assert set(coins.numpy()) == {0, 1} and abs(np.mean(coins) - 0.2) < 0.03
+        assert abs(np.mean(shares) - 0.25) < 0.02 and abs(np.var(shares) - 3 / 80) < 0.01
+        assert np.any(program.f(tf.zeros(4000))[0] != coins)
+    """
+    works(traced(*lines), check, unsafe=True)
+
+
+def test_a_skipped_pass_cannot_decide_the_length_of_a_tuple():
+    skip = ["    if random.random() < 0.1:", "        continue"]
+    lines = ["seen = ()", "for k in range(3):", *skip, "    seen = seen + (k * x,)", "return seen"]
+    declined(traced(*lines), "length of `seen`")

@@ -37,3 +37,8 @@ def test_the_same_inputs_fail_and_the_message_has_their_values():
                 raise AssertionError(value)
     """
     works(source, check, unsafe=True)
+
+
+def test_an_assertion_about_a_rank_stays_in_python():
+    source = traced("assert tf.rank(x) == 1, 'no vector'", "return x")
+    assert "assert len(x.shape) == 1, 'no vector'" in works(source, "program.f(tf.ones(2))")

@@ -73,3 +73,18 @@ def test_a_vector_is_shown_whole_on_every_call():
     script = "import program\nfor _ in range(2): program.f(program.tf.range(8))"
     source = fixed(traced("print('all', tf.abs(x).numpy())"))
     assert check_on_tensorflow(script, {"program.py": source}) == "all [0 1 2 3 4 5 6 7]\n" * 2
+
+
+def test_the_repair_is_the_same_whatever_shape_a_caller_passes():
+    source = traced("print('loss', tf.square(x))") + "def run():\n    f(tf.constant(1.0))"
+    assert "tf.print" in fixed(source)
+
+
+def test_a_tf_print_that_keras_already_traces_needs_no_second_look():
+    source = """
+        class Monitor(tf.keras.layers.Layer):
+            def call(self, x):
+                tf.print(f"mean {tf.reduce_mean(x)}")
+                return x
+    """
+    assert 'tf.print("mean", tf.reduce_mean(x))' in fixed(source)

@@ -50,3 +50,11 @@ def test_an_op_that_a_tf1_branch_waits_for_moves_into_it():
                 return session.run(mean)
     """
     works(source, "assert program.run([True, False, False]) == 1")
+
+
+def test_functions_that_were_called_too_early_are_passed_instead():
+    helpers = (
+        "def up():\n    return best.assign_add(1)\ndef down():\n    return best.assign_sub(3)\n"
+    )
+    source = BEST + helpers + traced("return tf.cond(tf.reduce_sum(x) > 0, up(), down())")
+    assert "up, down)" in works(source, "close(program.f(tf.constant(1.0)), 6)")

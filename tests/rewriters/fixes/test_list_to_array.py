@@ -282,3 +282,17 @@ def test_the_ops_of_keras_promote_integers():
     assert_all_work({"scaled": source}, "same(scaled.f(tf.constant(1.5), 2), [0, 1.5])")
     for element in "tf.keras.ops.sqrt(i)", "tf.one_hot(i, 3, on_value=1, off_value=0)":
         assert "dtype" in caution_of(traced(GROW.format(element) + "return tf.stack(found)"))
+
+
+def test_a_gradient_has_the_dtype_of_its_source():
+    body = """
+        slopes = []
+        for i in tf.range(n):
+            with tf.GradientTape() as tape:
+                loss = model(x[i])
+            slopes.append(tape.gradient(loss, WEIGHT))
+        return tf.stack(slopes)
+    """
+    source = traced(body, "model, x, n") + "WEIGHT = tf.Variable(1.0, dtype=tf.float64)\n"
+    check = "same(slopes.f(lambda v: v * slopes.WEIGHT, tf.constant([2, 3], 'float64'), 2), [2, 3])"
+    assert_all_work({"slopes": source}, check)

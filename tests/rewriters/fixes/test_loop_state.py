@@ -130,3 +130,8 @@ def test_a_bound_does_not_help_a_tape_outside_the_compiled_function():
     outside = "def slope(x):\n    with tf.GradientTape() as tape:\n        y = f(x)\n"
     source = traced(body, "x", "(jit_compile=True)") + outside + "    return tape.gradient(y, x)\n"
     assert_declined(source, "tape must move")
+
+
+def test_a_declared_integer_that_is_divided_may_be_meant_to_round_down():
+    body = "n = tf.cast(n, tf.int32)\nwhile n > 1:\n    n = n {} 2\nreturn n"
+    assert_fixed(traced(body.format("/")), traced(body.format("//")), unsafe=True)

@@ -140,7 +140,27 @@ def test_results_on_tensorflow():
 
 
 def test_a_counter_that_nothing_moves_is_not_handed_on_as_it_is():
-    assert_declined(loop(body="h * 2, w"), "would not end")
+    assert_fixed(loop(body="h * 2, w"), loop())
+    assert "go up by 1" in caution_of(loop(body="h * x[i : i + 2], w"))
+    assert_declined(loop(body="h * 2, w").replace("i < n", "i > n"), "would not end")
+
+
+def test_a_blank_too_many_is_dropped_from_the_targets():
+    assert_fixed(loop(targets="a, b, _, c", use="a, b, c"), loop(targets="a, b, c", use="a, b, c"))
+
+
+def test_a_temporary_that_the_result_has_no_place_for_is_not_returned():
+    body = """
+        def body(i, h):
+            change = h / 2
+            return i + 1, h - change{}
+
+        {} = tf.while_loop(lambda i, h: i < n, body, [0, x])
+        return h
+    """
+    assert_fixed(traced(body.format(", change", "_, h")), traced(body.format("", "_, h")))
+    assert "not needed after" in caution_of(traced(body.format(", change", "h")))
+    assert_declined(traced(body.format(", change", "_, h, last")), "no value before the loop")
 
 
 SUMS = """

@@ -86,3 +86,16 @@ def test_loops_keep_values_and_gradients():
         expect(program.leading, [1, -2, 3], 1, [1, 0, 0], "float64")
     """
     assert_fix_works(source, checked(check))
+
+
+def test_zip_enumerate_and_reversed_index_their_tensors():
+    body = """
+        y = tf.zeros_like(x[0])
+        for k, (a, b) in enumerate(zip(x, x[1:])):
+            y += 0.5**k * a * b
+        for a in reversed(x):
+            y = 2 * y + a
+        return y
+    """
+    check = "expect(program.f, [1, 2, 3], 57, [17, 22, 12])"
+    assert_fix_works(traced(body), checked(check))

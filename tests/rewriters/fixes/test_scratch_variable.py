@@ -73,3 +73,9 @@ def test_a_part_is_assigned_as_the_variable_would_do_it():
         "return 1 * v",
     ]
     works(traced(*lines), "close(program.f(tf.constant([1.0, 2, 3])), [[2, 2], [9, 3], [9, 1]])")
+
+
+def test_a_variable_that_is_only_there_for_a_tape_may_go_into_a_model():
+    lines = ["v = tf.Variable(x)", "with tf.GradientTape() as tape:", "    y = model(v)"]
+    source = traced(*lines, "return tape.gradient(y, v)", signature="model, x")
+    works(source, "close(program.f(tf.square, tf.constant(3.0)), 6)")

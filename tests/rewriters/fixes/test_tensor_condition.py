@@ -314,3 +314,22 @@ def test_a_quotient_of_integers_is_float64():
 def test_a_static_shape_that_the_choice_takes_away_makes_it_unsafe():
     (finding,) = run_fix(traced(f"if {BIG}:\n    x = x[:, :1]\nreturn x.shape[1]", MATRIX)).findings
     assert "two shapes" in finding["fix"]["caution"]
+
+
+def test_a_file_that_can_do_without_tensorflow_gets_keras_ops():
+    source = """
+        import keras
+
+        try:
+            import tensorflow as tf
+        except ImportError:
+            tf = None
+
+        class Gate(keras.layers.Layer):
+            def build(self, shape):
+                self.gain = self.add_weight(shape=())
+
+            def call(self, x):
+                return x if self.gain > 0 else -x
+    """
+    assert "keras.ops.cond" in fully_fixed(source, flags=("--keras-version", "3"))["program.py"]

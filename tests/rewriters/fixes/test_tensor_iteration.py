@@ -145,3 +145,15 @@ def test_a_count_that_the_staged_loop_carries_is_cast_after_it():
         same(peak.f(np.float64([1, 2, 4, 3])), 8)
         """,
     )
+
+
+def test_a_string_is_picked_in_the_graph_only_where_a_tensor_will_do():
+    pick = "name = ['low', 'high'][tf.argmax(x, output_type=tf.int32)]\nreturn {}"
+    check = "assert names.f(np.float64([1, 2]))['name'] == b'high'"
+    assert_all_work({"names": of_any_length(pick.format("{'name': name}"))}, check)
+    assert_declined(of_any_length(pick.format("name.upper()")), "as a Python string")
+
+
+def test_the_lengths_of_strings_are_integers():
+    source = traced("return tf.stack([tf.strings.length(w) for w in tf.strings.split(x)])", "x")
+    assert_all_work({"words": source}, "same(words.f(tf.constant('a bcd')), [1, 3])")

@@ -1,6 +1,6 @@
 import pytest
 from support.branches import MATRIX, checked, traced
-from support.fixes import assert_declined, assert_fix_works, assert_fixed
+from support.fixes import assert_declined, assert_fix_works, assert_fixed, fully_fixed
 
 
 def public(body):
@@ -71,3 +71,23 @@ def test_gradients_are_finite_and_values_the_same():
         expect(program.masked_error, [3, 3], [0, 4], [0, 4])
     """
     assert_fix_works(source, checked(check), fails_before=True)
+
+
+@pytest.mark.parametrize(
+    "arm",
+    ["{} / (1 + 2 * x) ** 3", "{} * tf.exp(-x * 2)", "{} * tf.math.log1p(tf.square(x))"],
+)
+def test_an_operand_that_can_do_no_harm_gets_no_guard(arm):
+    line = f"return tf.where(x != 0, {arm}, x)"
+    assert_fixed(public(line.format("1 / x")), public(line.format("1 / tf.where(x != 0, x, 1)")))
+
+
+def test_an_operand_that_the_condition_says_nothing_about():
+    def source(rate, other):
+        line = f"return tf.where(x > 0, tf.math.log({other}) / {rate}, x)"
+        return public(line).replace("f(x)", "f(x, y)")
+
+    safe = "tf.where(x > 0, x, 1)"
+    assert_fixed(source("x", "1 + y"), source(safe, "1 + y"))
+    # It may well be 0 where `x` is, as one distribution is beside another.
+    assert "tf.abs(y), 1.0)" in fully_fixed(source("x", "tf.abs(y)"))["program.py"]

@@ -1,4 +1,4 @@
-from support.effects import caution, declined, traced, works
+from support.effects import caution, declined, fixed, traced, works
 
 
 def test_coordinates_with_other_uses_need_a_condition_that_can_be_repeated():
@@ -6,8 +6,9 @@ def test_coordinates_with_other_uses_need_a_condition_that_can_be_repeated():
     declined(traced(*lines), "other uses")
 
 
-def test_unpacking_needs_the_rank():
-    assert "2 axes" in caution(traced("rows, columns = tf.where(x > 0)", "return rows, columns"))
+def test_unpacking_needs_the_rank_or_names_that_show_it():
+    assert "2 axes" in caution(traced("a, b = tf.where(x > 0)", "return a, b"))
+    assert "num=2" in fixed(traced("rows, columns = tf.where(x > 0)", "return rows, columns"))
 
 
 def test_masks_and_axes():
