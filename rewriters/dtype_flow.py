@@ -17,7 +17,9 @@ _KEEP_DTYPE = (
     "expand_dims squeeze transpose concat stack unstack split gather boolean_mask norm "
     "constant variable assign batch "
     "conv1d conv2d conv3d avg_pool max_pool avg_pool2d max_pool2d embedding_lookup cholesky inv "
-    "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn"
+    "det softsign silu swish segment_sum unsorted_segment_sum band_part diag expm tf.map_fn "
+    "pad matrix_transpose logdet eigvalsh pinv set_diag flip_left_right flip_up_down rot90 "
+    "central_crop crop_to_bounding_box segment_mean segment_max unsorted_segment_mean hard_sigmoid"
 )
 _LIKE_FIRST = frozenset(_KEEP_DTYPE.split())
 _LIKE_ALL = frozenset({"matmul", "matvec", "either", "cond", "range", "solve", "cross"})
@@ -82,6 +84,8 @@ def _alike_inputs(value: Value) -> Sequence[Value]:
     if value.op == "tf.GradientTape.gradient" and value.call:
         source = value.call.arg(1, "sources")
         return [source] if isinstance(source, Tensor) and not source.nest else ()
+    if value.op.endswith("cross_entropy_with_logits") and value.call:
+        return [*filter(None, [value.call.arg(1, "logits")])]
     if value.op == "abs" and any(map(_is_complex, value.history())):
         return ()
     if value.op == "index":

@@ -264,6 +264,8 @@ def _default_dtype(value: Value) -> str | None:
         return None  # `floatx` is a setting.
     if value.call and value.call.name.startswith("tf.strings.") and value.op not in OPS:
         return _OF_STRINGS.get(value.call.name.removeprefix("tf.strings."))
+    if value.call and value.call.name == "tf.image.resize" and not value.call.v1:
+        return None if value.call.arg(2, "method") else "float32"
     if value.op == "one_hot" and value.call and value.call.arg(2, "on_value", "off_value"):
         return None
     if value.op == "counter" and isinstance(value, Tensor):

@@ -76,8 +76,10 @@ def _array(
     uses = Uses(None if shape is None else len(shape), False)
     for mention in holder.mentions:
         uses.plan(holder, mention)
-    if not {"stack", "tensor", "sum", "concat"}.issuperset(uses.kinds):
-        raise Decline(f"`{name}` is not just stacked, summed or concatenated afterwards")
+    if not {"stack", "tensor", "sum", "concat", "read"}.issuperset(uses.kinds):
+        raise Decline(f"`{name}` is not just stacked, summed, indexed or concatenated afterwards")
+    if uses.concat_axis and set(uses.kinds) != {"concat"}:
+        raise Decline(f"`{name}` is concatenated along a later axis, and also used otherwise")
     dtype, caution = dtype_before(site.fix, site.frame, loop, [value])
     for text in filter(None, [caution, *uses.cautions]):
         site.caution(text)
@@ -85,4 +87,5 @@ def _array(
     stored = first_axis_swapped(site.fix, loop, stored, uses.concat_axis, uses.rank)
     site.swaps[statement] = f"{name} = {name}.write({index}, {stored})"
     site.fix.delete(creation)
-    return Carried(name, site.call("TensorArray", dtype, f"size={size}"), name)
+    options = [f"size={size}", *["clear_after_read=False"] * ("read" in uses.kinds)]
+    return Carried(name, site.call("TensorArray", dtype, *options), name)

@@ -87,7 +87,7 @@ def is_harmless_at_zero(site: Site, op: str, operand: Value, step: Step) -> bool
 
 def is_lifted_apart(site: Site, operand: ast.expr, step: Step) -> bool:
     """Whether it is `1 + y` or a power of that, where the condition says nothing about `y`."""
-    tested = {v for v in step.value.history() if isinstance(v, Tensor)}
+    tested: set[Value] = {v for v in step.value.history() if isinstance(v, Tensor)}
     tested.update(side for side in step.value.inputs if not isinstance(side, Py))
     op, parts = operation(site, operand)
     if op == "pow" and parts:

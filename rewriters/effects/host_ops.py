@@ -6,6 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from ...analyzers.library.tensors import dtype_named_by
+from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.queries import tensors_in
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import External, Items, Py, Unknown, constant
@@ -29,6 +30,7 @@ def _table(text: str) -> dict[str, str]:
 _ON_FLOATS = _table(
     "exp sqrt sin cos tan sinh cosh tanh asin acos atan arcsin=asin arccos=acos arctan=atan "
     "log=math.log log1p=math.log1p expm1=math.expm1 erf=math.erf lgamma=math.lgamma fabs=abs "
+    "log2=experimental.numpy.log2 log10=experimental.numpy.log10 "
     "floor ceil=math.ceil isnan=math.is_nan isinf=math.is_inf isfinite=math.is_finite "
     "mean=reduce_mean std=math.reduce_std var=math.reduce_variance linalg.norm=norm"
 )
@@ -109,17 +111,40 @@ def convert(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> No
             raise Decline(f"`{name}` gets other than two values")
         draft.declare("nan-propagates")
         _convert_pair(promotion, frame, node, f"{name}imum")
-    elif name in ("np.zeros", "np.ones") and alone:
+    elif name in ("np.zeros", "np.ones", "np.eye") and alone:
         dtype = promotion.float_dtype(frame, node)
         op, text = spell_op(draft, last, node), draft.dtype(dtype, node)
         draft.put(node, lambda: f"{op}({draft.text(first)}, dtype={text})")
         promotion.follow(frame, node, dtype)
+    elif name == "np.arange" and alone and _is_count(promotion, frame, first):
+        draft.put(node.func, draft.tf("range", node))
+        promotion.follow(
+            frame, node, promotion.dtypes.get(first) or dtype_of(frame.value(first)) or OWN
+        )
+    elif name == "np.dot" and len(node.args) == 2 and not node.keywords:
+        _convert_dot(promotion, frame, node)
     elif name.startswith("scipy.") or last not in _ON_FLOATS | _ON_NUMBERS | _ON_PAIRS:
         raise Decline(f"ctlflow knows no TensorFlow op that means just the same as `{name}`")
     elif last in _ON_PAIRS:
         _convert_pair(promotion, frame, node, last)
     else:
         convert_unary(promotion, frame, node, last, node.args)
+
+
+def _is_count(promotion: Promotion, frame: Frame, node: ast.expr) -> bool:
+    return is_surely_integer(frame.value(node)) or promotion.dtypes.get(node, "").startswith("int")
+
+
+def _convert_dot(promotion: Promotion, frame: Frame, node: ast.Call) -> None:
+    draft, values = promotion.draft.in_module(frame.module), [*map(frame.value, node.args)]
+    first, second = (getattr(value, "rank", None) for value in values)
+    if first == 0 or second not in (None, 1, 2) or not all(map(is_tensor_like, values)):
+        raise Decline("`tf.tensordot` means the same only for tensors that are vectors or matrices")
+    if None in (first, second):
+        draft.doubt(f"the arguments of {quoted(node.func)} must be vectors or matrices")
+    op = draft.tf("tensordot", node)
+    draft.put(node, lambda: f"{op}({', '.join(map(draft.text, node.args))}, axes=1)")
+    promotion.follow(frame, node, OWN)
 
 
 def _convert_len(promotion: Promotion, frame: Frame, node: ast.Call, operand: ast.expr) -> None:

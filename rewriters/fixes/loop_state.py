@@ -17,7 +17,7 @@ from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..dtype_flow import dtype_argument
 from ..loops.appended import collect_in_array
-from ..loops.invariants import changing_axes, declare_invariants
+from ..loops.invariants import changing_axes, declare_invariants, grows_inside
 from ..loops.starts import restart, start_of
 from ..planning import Decline, fixer
 from ..precedence import PRODUCT
@@ -29,7 +29,8 @@ def allow_for_the_change(fault: Fault) -> Fix:
     fix, cautions = FixBuilder(fault.frame.module), []
     restarted = [carried for carried in loop.carried if _starts_unlike(carried)]
     axes = changing_axes(loop)
-    if not restarted and not axes:
+    is_nested = isinstance(loop, LoopCall) and any(map(grows_inside, loop.carried))
+    if not restarted and not axes and not is_nested:
         raise Decline("the tensor is nested inside a loop variable")
     for carried in restarted:
         if division := _integer_division(fault, carried):
@@ -42,11 +43,11 @@ def allow_for_the_change(fault: Fault) -> Fix:
             cautions += restart(fix, fault.frame, start_of(fix, loop, carried), carried.final)
     collected = [n for n in axes if not restarted and collect_in_array(fix, loop, loop.carried[n])]
     axes = {position: axis for position, axis in axes.items() if position not in collected}
-    if axes and loop.mode.xla:
+    if (axes or is_nested) and loop.mode.xla:
         raise Decline("XLA cannot compile a tensor that changes shape, even with an invariant")
     if axes and restarted and isinstance(loop, LoopCall):
         cautions.append("check the shape invariants of the variables that start anew")
-    if axes:
+    if axes or is_nested:
         declare_invariants(fix, loop, axes)
         message = "Leave the changing axis open in a shape invariant"
     elif collected:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 
 from ...analyzers.model.events import Carried, Loop, LoopCall
 from ...analyzers.model.loops import sets_loop_options
@@ -31,6 +32,50 @@ def changing_axes(loop: Loop | LoopCall) -> dict[int, int]:
         if last_reshaping(carried.final) in sources:
             axes.setdefault(position, sources[last_reshaping(carried.final)])
     return axes
+
+
+def grows_inside(carried: Carried) -> bool:
+    """Whether the variable is a dict, list or tuple of which some tensor changes size."""
+    pairs = _items(carried.inside, carried.final) or {}
+    return any(_axis(*pair) is not None for pair in pairs.values())
+
+
+def _items(*nests: Value) -> dict[object, tuple[Value, ...]] | None:
+    """The like items of flat nests of tensors that all have one form, by key or index."""
+    tables: list[dict] = []
+    for nest in nests:
+        if isinstance(nest, Dict) and nest.complete:
+            tables.append(nest.slots)
+        elif isinstance(nest, Items) and nest.items and not nest.fields:
+            tables.append(dict(enumerate(nest.items)))
+    is_alike = len(tables) == len(nests) and all(t.keys() == tables[0].keys() for t in tables)
+    if not is_alike or not all(_is_tensor(item) for table in tables for item in table.values()):
+        return None
+    return {key: tuple(table[key] for table in tables) for key in tables[0]}
+
+
+def _axis(inside: Value, final: Value) -> int | None:
+    assert isinstance(inside, Tensor) and isinstance(final, Tensor)
+    return None if final is inside else resized_axis(inside, final, inside.shape)
+
+
+def _nested_invariant(fix: FixBuilder, loop: LoopCall, carried: Carried, node: ast.expr) -> str:
+    items = _items(carried.initial, carried.inside, carried.final)
+    if items is None or not isinstance(node, ast.Name):
+        raise Decline("the tensor is nested inside a loop variable that has no name")
+    shapes = {}
+    for key, (initial, inside, final) in items.items():
+        name = f"{node.id}[{json.dumps(key)}]"
+        part = carried._replace(initial=initial, inside=inside, final=final)
+        shapes[key] = _invariant(fix, loop, part, name, _axis(inside, final))
+    if isinstance(carried.initial, Dict):
+        return f"{{{', '.join(f'{json.dumps(key)}: {shape}' for key, shape in shapes.items())}}}"
+    listed = ", ".join(shapes.values())
+    return (
+        f"[{listed}]"
+        if getattr(carried.initial, "kind", "") == "list"
+        else f"({listed}{',' * (len(shapes) == 1)})"
+    )
 
 
 def declare_invariants(fix: FixBuilder, loop: Loop | LoopCall, axes: dict[int, int]) -> None:
@@ -76,6 +121,8 @@ def _declare_in_call(fix: FixBuilder, event: LoopCall, axes: dict[int, int]) -> 
     if event.call.name != "tf.while_loop":
         raise Decline(f"`{event.call.name}` takes no shape invariants")
     if loop.invariants:
+        if any(map(grows_inside, event.carried)):
+            raise Decline("the tensor is nested inside a loop variable")
         for position, axis in axes.items():
             _open_written(fix, loop.invariants.elts[position], axis)
         return
@@ -85,6 +132,9 @@ def _declare_in_call(fix: FixBuilder, event: LoopCall, axes: dict[int, int]) -> 
     for position, (node, carried) in enumerate(
         zip(loop.variables.elts, event.carried, strict=True)
     ):
+        if grows_inside(carried):
+            invariants.append(_nested_invariant(fix, event, carried, node))
+            continue
         is_plain = not any(isinstance(part, ast.Call) for part in ast.walk(node))
         is_visible = fix.syntax.statement_of(node) is loop.statement or is_plain
         name = fix.operand(node) if is_visible and (is_plain or _is_pure(carried)) else None

@@ -49,7 +49,8 @@ def test_the_ops_give_what_numpy_gives():
         np.maximum(0, x); np.clip(x, 0, 1) / np.linalg.norm(x); np.where(x > 1, 0, x)
         np.concatenate([x, x]); np.cumsum(x); np.max(x, axis=1, keepdims=True); np.std(x)
         math.floor(x[0, 1]); math.exp(x[0, 0]) * x; np.power(2, x); np.any(x)
-        x / math.sqrt(tf.size(x))"""
+        x / math.sqrt(tf.size(x)); np.log2(x * x); np.log10(x * x); np.arange(tf.size(x)) / 2
+        np.eye(tf.shape(x)[0]) * x"""
     calls = [call.strip() for call in calls.replace("\n", ";").split(";")]
     source = traced("x = 1.0 * tf.identity(x)", "return [", *(f"{c}," for c in calls), "]")
     check = f"""
@@ -78,3 +79,9 @@ def test_numbers_that_come_first_take_the_dtype_that_is_needed():
 
 def test_a_product_with_a_vector_is_declined():
     declined(traced("return np.matmul(tf.abs(x), tf.ones([2]))"), "takes no vector")
+
+
+def test_a_dot_product_needs_vectors_or_matrices():
+    assert "vectors or matrices" in caution(traced("return np.dot(tf.abs(x), tf.ones([2]))"))
+    source = traced("return np.dot(tf.ones([1, 2]), tf.reshape(x, [2]))")
+    works(source, "close(program.f(tf.constant([1.0, 2.0])), [3])")

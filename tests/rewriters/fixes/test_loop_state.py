@@ -135,3 +135,31 @@ def test_a_bound_does_not_help_a_tape_outside_the_compiled_function():
 def test_a_declared_integer_that_is_divided_may_be_meant_to_round_down():
     body = "n = tf.cast(n, tf.int32)\nwhile n > 1:\n    n = n {} 2\nreturn n"
     assert_fixed(traced(body.format("/")), traced(body.format("//")), unsafe=True)
+
+
+def test_a_tensor_that_grows_inside_a_dict_or_tuple():
+    loop = """
+        cache = {}
+
+        def step(i, cache):
+            keys, count = cache[{}], cache[{}]
+            keys = tf.concat([keys, 2 * keys[:, -1:]], axis=1)
+            return i + 1, {}
+
+        return tf.while_loop(lambda i, _: i < n, step, (0, cache))[1][{}]
+    """
+    as_dict = (
+        "{'k': tf.ones([1, 1]), 'n': tf.zeros([])}",
+        "'k'",
+        "'n'",
+        "{'k': keys, 'n': count + 1}",
+        "'k'",
+    )
+    as_tuple = "(tf.ones([1, 1]), tf.zeros([]))", 0, 1, "(keys, count + 1)", 0
+    assert_all_work(
+        {"in_dict": traced(loop.format(*as_dict)), "in_tuple": traced(loop.format(*as_tuple))},
+        """
+        for module in in_dict, in_tuple:
+            same(module.f(tf.ones([1, 1]), tf.constant(2)), [[1, 2, 4]])
+        """,
+    )

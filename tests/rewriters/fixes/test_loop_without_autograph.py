@@ -99,3 +99,8 @@ def test_zip_enumerate_and_reversed_index_their_tensors():
     """
     check = "expect(program.f, [1, 2, 3], 57, [17, 22, 12])"
     assert_fix_works(traced(body), checked(check))
+
+
+def test_the_last_item_of_a_collected_list():
+    body = "seen = []\nfor v in x:\n    seen.append(2 * v)\nreturn tf.stack(seen) + seen[-1]"
+    assert_fix_works(traced(body), checked("expect(program.f, [1, 2], [6, 8], [2, 6])"))
