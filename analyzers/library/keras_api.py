@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ..model import calls
 from ..model.events import Call
 from ..model.values import (
+    UNKNOWN,
     UNSURE,
     Dict,
     Instance,
@@ -88,11 +89,12 @@ def _compile(call: Call) -> Value:
 
 @models("Instance.fit")
 def _fit(call: Call) -> Value:
-    """A callback may change what a model from another file has baked in."""
-    frame, model, callbacks = call.frame, call.receiver, call.kwargs.get("callbacks")
-    has_own = callbacks and any(isinstance(part, Instance) for part in callbacks.parts())
-    if has_own and isinstance(model, Instance) and model.cls.module is not frame.run.module:
-        for name in keras.traced_methods(frame.run, model.cls) if not call.mode.traced else ():
+    """A callback may change what the model has baked in, though they lie in different files."""
+    frame, model, callbacks = call.frame, call.receiver, call.kwargs.get("callbacks", UNKNOWN)
+    homes = [part.cls.module for part in callbacks.parts() if isinstance(part, Instance)]
+    if isinstance(model, Instance) and set(homes) - {model.cls.module} and not call.mode.traced:
+        frame.run.callback_modules += homes
+        for name in keras.traced_methods(frame.run, model.cls):
             with frame.within(frame.region):
                 keras.trace_method(frame, model, name)
     return python.unknown(call)

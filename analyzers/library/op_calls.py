@@ -285,6 +285,18 @@ def _product(call: Call) -> Value:
     return result(call, tensors.common_dtype(operands), shape)
 
 
+@_special(
+    *(f"{kind}_cross_entropy_with_logits" for kind in ("sigmoid", "softmax", "sparse_softmax"))
+)
+def _cross_entropy(call: Call) -> Value:
+    logits = call.arg(None if call.v1 else 1, "logits")
+    shape = None if call.kwargs.keys() & {"axis", "dim"} else shape_of(logits)
+    is_reduced = "softmax" in call.op
+    return result(
+        call, tensors.as_float(dtype_of(logits)), shape[:-1] if shape and is_reduced else shape
+    )
+
+
 @_special("resize")
 def _resize(call: Call) -> Value:
     """Only the nearest-neighbour method keeps the dtype."""

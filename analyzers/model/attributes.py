@@ -10,7 +10,7 @@ from ..library import tensors
 from ..library.spellings import member
 from . import classes, expressions, names
 from .events import Read
-from .merging import join_all
+from .merging import blur, join_all
 from .state import Frame, Slots
 from .values import (
     Choice,
@@ -19,6 +19,7 @@ from .values import (
     Instance,
     Items,
     Missing,
+    Object,
     Package,
     Py,
     StaticShape,
@@ -74,6 +75,13 @@ def _of_record(frame: Frame, node: ast.AST, owner: Items, name: str) -> Value | 
     return owner.items[owner.fields.index(name)] if name in owner.fields and owner.items else None
 
 
+def _of_namespace(frame: Frame, node: ast.AST, owner: Object, name: str) -> Value | None:
+    """Stores to it are not followed, so a setting keeps only its sort."""
+    is_plain = owner.name in ("types.SimpleNamespace", "argparse.Namespace")
+    given = owner.creation.kwargs.get(name) if is_plain else None
+    return blur(given) if isinstance(given, Py) else None
+
+
 def _of_shape(frame: Frame, node: ast.AST, owner: StaticShape, name: str) -> Value | None:
     if name not in ("rank", "ndims"):
         return None
@@ -94,6 +102,7 @@ _FINDERS: dict[type, _Finder] = {
     **METHOD_FINDERS,
     Tensor: lambda frame, node, owner, name: tensors.attribute(frame, node, owner, name),
     Items: _of_record,
+    Object: _of_namespace,
     StaticShape: _of_shape,
 }
 

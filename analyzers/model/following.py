@@ -114,7 +114,10 @@ def _makes_function(syntax: _Def) -> bool:
 
 def _is_informative(value: Value) -> bool:
     if isinstance(value, Tensor):
-        is_long = value.op == "linspace" or any((size or 0) > 1 for size in value.shape or ())
+        whole = (
+            value.inputs[0] if value.op in ("reshape", "expand_dims") and value.inputs else value
+        )
+        is_long = whole.op == "linspace" or any((size or 0) > 1 for size in value.shape or ())
         return value.symbolic or value.kind != "tensor" or is_long
     if isinstance(value, Py):
         return value.op in ("counter", "stepped")

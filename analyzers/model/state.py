@@ -140,6 +140,8 @@ class Run:
         self.refuted: set[str] = set()
         self.keras_callbacks: set[str] = set()
         """The premises that Keras traces the functions given to it so far."""
+        self.callback_modules: list[Module] = []
+        """The files of the Callbacks that were given to `fit`."""
         self.journal: list[tuple[Slots, Any, Value | None]] = []
         self.unvisited: list[Function | Class | Wrapped] = []
         """Functions and classes that the file has defined, to be run on their own."""

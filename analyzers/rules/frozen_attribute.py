@@ -119,10 +119,10 @@ def _differs_each_pass(write: Write) -> bool:
 
 
 def _set_by_callback(read: TracedRead) -> Fault | None:
-    """A Keras callback, beside the class or its `fit`, sets this attribute during training."""
+    """A Keras callback, beside the class or given to `fit`, sets this attribute during training."""
     if not isinstance(read.owner, Instance):
         return None
-    modules = dict.fromkeys([read.frame.module, read.frame.run.module])
+    modules = dict.fromkeys([read.frame.module, *read.frame.run.callback_modules])
     hooks = (
         method
         for module in modules

@@ -145,7 +145,8 @@ def _is_fixed(allowed: Shape | None, axis: int, initial: Value, loop: Loop | Loo
         return not _has_invariants(loop) and integer(initial.call.arg(1, "axis")) == axis
     if allowed is None:
         # Without a signature, a traced function sees the full shapes of its arguments.
-        return not _has_invariants(loop) and bool(initial.premises)
+        is_static = initial.premises or (initial.call and initial.call.name == "tf.constant")
+        return not _has_invariants(loop) and bool(is_static)
     if not -len(allowed) <= axis < len(allowed) or allowed[axis] is None:
         return False
     return allowed[axis] != UNSURE or (
@@ -171,6 +172,10 @@ def resized_axis(inside: Tensor, final: Tensor, allowed: Shape | None) -> int | 
         return next((axis for axis in axes if axis is not None), None)
     if step.op == "boolean_mask" and last_reshaping(step.inputs[0]) is inside:
         return 0 if step.call is None or step.call.arg(2, "axis") is None else None
+    if step.op == "tile" and step.call and last_reshaping(step.inputs[0]) is inside:
+        multiples = step.call.arg(1, "multiples")
+        counts = map(integer, multiples.items or ()) if isinstance(multiples, Items) else ()
+        return next((axis for axis, count in enumerate(counts) if count not in (None, 1)), None)
     if step.op == "concat" and step.call is not None:
         parts = step.inputs[0].parts()
         axis = integer(step.call.arg(1, "axis"))

@@ -75,6 +75,8 @@ OTHER_EXPRESSIONS = """
     tf.pad(x, [[1, 0], [0, 2]]); tf.TensorArray(tf.int32, 2).unstack(i).stack(); keras.layers.Dense(4)(x)
     tf.one_hot(i, 3); tf.one_hot(i, 3, dtype=tf.int32); tf.shape(x, tf.int64); tf.size(x, tf.int64)
     tf.math.count_nonzero(x, None, False, tf.float32); tf.abs(tf.cast(x, tf.complex64)); keras.ops.sum(b)
+    tf.nn.sparse_softmax_cross_entropy_with_logits(i, x); tf.nn.softmax_cross_entropy_with_logits(x, x)
+    tf.nn.sigmoid_cross_entropy_with_logits(labels=x, logits=x)
     tf.clip_by_global_norm([x, v], 1.0)[1]; tf.reduce_mean(i); tf.reduce_mean(tf.einsum("ij->i", x))
 """
 
