@@ -17,6 +17,12 @@ from .guesses import WIDTH, guesses, resized
 from .slots import Slot, Slots
 from .usage import focused_nodes
 
+UNNAMED_MODE = "any other"
+"""For the last way out of a chain of modes, which no string in the code names."""
+
+SMALL = 0.1
+"""A step size or a weight below this can shrink a wrong term to the size of rounding."""
+
 _KERAS_PARTS = re.compile("initializer|regularizer|constraint|activation")
 
 
@@ -63,13 +69,14 @@ def _alternatives(slot: Slot, path: Path, value: Any, case: Case, texts: list[st
         found = [not value]
     elif isinstance(value, str):
         found = [*compared, *(text for text in texts if text.isidentifier() and not compared)]
+        found += [UNNAMED_MODE] * (value in compared)
     elif isinstance(value, int) and "axis" in name:
         found = [0, 1, -1, (-2, -1)]
     elif isinstance(value, int):
         is_width = path[0] == CONSTRUCTOR and WIDTH.fullmatch(name)
         found = [] if is_width else [1, 0, min(value, 6) + 1, 2, *compared]
     elif isinstance(value, float):
-        found = [value / 2 or 0.25, 0.0, 1.0, *slot.use.compared_with]
+        found = [value / 2 if abs(value) >= SMALL else 0.25, 0.0, 1.0, *slot.use.compared_with]
     else:
         found = _for_none(slot, name, case) if value is None else []
     if slot.optional and slot.default is None:

@@ -78,6 +78,15 @@ class Sampler:
                 changes[path] = self.allowed(case, path, values if keep else plain)
         return updated(case, changes)
 
+    def within(self, case: Case, spread: float) -> Case:
+        """New values, with the floats spread evenly this far to either side of zero."""
+        changes = {
+            path: self.allowed(case, path, self.random.uniform(-spread, spread, array.shape))
+            for path, array in open_arrays(case).items()
+            if is_float(array)
+        }
+        return updated(self.varied(case, "normal"), changes)
+
     def allowed(self, case: Case, path: Path, values: Any, small: bool = True) -> np.ndarray:
         """`values` in the dtype of the tensor at `path`, and within what its role allows."""
         dtype, name = arrays(case)[path].dtype, name_of(path)

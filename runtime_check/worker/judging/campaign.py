@@ -13,6 +13,7 @@ from ..inputs.slots import assigned
 from ..trials import KEYWORDS, Call, Case, name_of
 from ..values import is_float, label, trace_key, updated
 from .bench import Bench
+from .counters import MANY_CALLS, pass_counters
 from .ledger import Ledger, MismatchError
 from .long_runs import LongRuns
 from .seeking import Seeker
@@ -30,6 +31,11 @@ def size_groups(bench: Bench, start: Start, case: Case) -> list[shapes.Group]:
     # `zip` accepts unequal lengths that no caller means, and a vectorised rewrite does not.
     zips = bench.plan.purpose != "fix" and "zip(" in bench.plan.before.changed_text()
     return shapes.find_groups(case, start.slots, bench.probe, keep_rows_equal=zips)
+
+
+def _is_named(value: object) -> bool:
+    """A made-up mode may be no mode at all, so it waits until a branch is left that needs it."""
+    return value is not options.UNNAMED_MODE
 
 
 class Campaign:
@@ -58,10 +64,11 @@ class Campaign:
         self._option_pairs()
         self._marks(main)
         self._empty_rows()
-        LongRuns(ledger, self._base, self.groups).run()
+        LongRuns(ledger, self._start, self.groups).run()
+        pass_counters(ledger, self._base)
         self._double_precision()
         self._matrices()
-        seeker.mix()
+        seeker.mix(main)
         self._non_finite()
         seeker.seek()
         for case in ledger.gateways[:MOST_GATEWAYS]:
@@ -120,7 +127,7 @@ class Campaign:
         for mark in self._sampler.marks[:10]:
             for offset in -1, 0, 1:
                 ledger.attempt(self._sampler.around(main[offset % len(main)], mark, offset))
-            if ledger.is_stateful and mark == int(mark) and 4 < mark < 130:
+            if ledger.is_stateful and mark == int(mark) and 4 < mark < MANY_CALLS:
                 ledger.run(ledger.trial(main[0], "positive", calls=int(mark) + 2))
         for pattern in ("positive", "rising", "zeros", "hundreds") if ledger.is_stateful else ():
             ledger.run(ledger.trial(self._sampler.varied(main[0], pattern), pattern, calls=12))
@@ -133,7 +140,7 @@ class Campaign:
         bounds = options.slice_bounds(self._plan)
         for path, old, values in choices:
             counted = 0
-            for value in values:
+            for value in filter(_is_named, values):
                 case = assigned(self._base, {path: value})
                 is_zero = type(value) in (int, float) and value == 0
                 is_free = isinstance(old, (bool, str)) or counted < 1 + (type(old) is int)

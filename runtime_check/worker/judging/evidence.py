@@ -48,6 +48,13 @@ class Evidence:
     def is_settled(self, site: int) -> bool:
         return all((site, sign) in self.hits for sign in SIGNS)
 
+    def has_one_sided_comparison(self) -> bool:
+        """Whether a comparison on a changed line has always come out the same way."""
+        return any(
+            self.side.sites()[site].required and sum((site, s) in self.hits for s in SIGNS) == 1
+            for site in self.open_comparisons()
+        )
+
     def open_comparisons(self) -> list[int]:
         """Those not yet seen below, at and above. The ones on changed lines come first."""
         sites = self.side.sites()

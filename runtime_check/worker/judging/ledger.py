@@ -12,7 +12,7 @@ from ..inputs.usage import literals
 from ..trials import CONSTRUCTOR, Call, Case, Coverage, Observation, Trial
 from ..values import all_finite, arrays, trace_key
 from .alignment import changed_names
-from .bench import PASSES, Bench, Mismatch
+from .bench import PASSES, Bench, Mismatch, Ruling
 from .evidence import Evidence
 
 MOST_TRACES = 28
@@ -146,6 +146,18 @@ class Ledger:
         if is_new and not expected.failure and all_finite(trial.case):
             self.corpus.append(trial)
         return True
+
+    def glance(self, trial: Trial) -> Ruling:
+        """Compare by the plain tolerance a trial that is too long to be run again and again."""
+        bench = self.bench
+        with self.patience(bench.limit):
+            expected = bench.expect(trial, gradients=False)
+            ruling = bench.rule(trial, expected, quick=True)
+            if ruling.agrees:
+                bench.original.hits |= expected.coverage.hits
+                if bench.rewrite:
+                    bench.rewrite.hits |= bench.scout(trial, expected).coverage.hits
+        return ruling
 
     @contextlib.contextmanager
     def patience(self, passes: int) -> Iterator[None]:

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import syntax
-from ..inputs import shapes
+from ..inputs import options, shapes
 from ..inputs.samples import open_arrays
+from ..inputs.slots import assigned
 from ..inputs.usage import focused_nodes, literals
 from ..jobs import Plan
 from ..trials import Call, Case, Trial
@@ -19,6 +20,7 @@ from ..values import Path, is_float, updated
 from .bench import LONGEST, PASSES
 from .ledger import Ledger
 from .noise import LARGE_GAP
+from .start import Start
 
 SHORT = 8
 """Lengths up to this are met by the ordinary trials."""
@@ -35,8 +37,13 @@ _NEAR_ONE = 0.9, 0.99, 0.999
 
 
 class LongRuns:
-    def __init__(self, ledger: Ledger, base: Case, groups: list[shapes.Group]) -> None:
-        self._ledger, self._base, self._groups = ledger, base, groups
+    def __init__(self, ledger: Ledger, start: Start, groups: list[shapes.Group]) -> None:
+        self._ledger, self._base, self._slots, self._groups = (
+            ledger,
+            start.case,
+            start.slots,
+            groups,
+        )
         self._bench, self._sampler, self._plan = ledger.bench, ledger.sampler, ledger.bench.plan
         marks = self._sampler.marks
         self._whole = [int(mark) for mark in marks if mark == int(mark) and 1 < mark < LONGEST]
@@ -46,7 +53,9 @@ class LongRuns:
     def run(self) -> None:
         self._lengths()
         self._underflow()
-        self._past_cap()
+        if cap := max((n for n in self._whole if n > SHORT and n in self._new), default=0):
+            self._count_past_cap(cap)
+            self._past_cap(cap)
 
     def _once(self, case: Case) -> None:
         self._ledger.run(self._ledger.trial(case, calls=1))
@@ -54,7 +63,7 @@ class LongRuns:
     def _lengths(self) -> None:
         """Sizes near the code's own numbers: a cap of 128 passes shows only on longer inputs."""
         ledger, base, whole = self._ledger, self._base, self._whole
-        suspects = self._new | _numbers_in_change(self._plan)
+        suspects = self._new | numbers_in_change(self._plan)
         has_period = re.search(r"%|//", self._plan.after.changed_text())
         for number in sorted(n for n in whole if n > SHORT and n in suspects)[-2:]:
             # A period may go wrong only the second time round.
@@ -91,11 +100,21 @@ class LongRuns:
             for difference in bench.comparer.differences(trial, expected, actual)
         )
 
-    def _past_cap(self) -> None:
+    def _count_past_cap(self, cap: int) -> None:
+        """A Python number may say how often a loop runs, as a tensor may."""
+        bench, base = self._bench, self._base
+        usual = bench.probe(base).coverage.passes
+        for _, path, value in options.settings(base, self._slots) if usual else ():
+            if type(value) is int and 0 < value <= cap and not self._ledger.is_late:
+                more = bench.probe(assigned(base, {path: value + 1}))
+                if not more.failure and more.coverage.passes > usual:
+                    with self._ledger.patience(PASSES + 4 * cap):
+                        self._once(assigned(base, {path: cap + 1}))
+
+    def _past_cap(self, cap: int) -> None:
         """Where values decide when a loop ends, a new cap is met only by values far from usual."""
         bench, base = self._bench, self._base
-        cap = max((n for n in self._whole if n > SHORT and n in self._new), default=0)
-        if not cap or not _has_open_loop(self._plan):
+        if not _has_open_loop(self._plan):
             return
         inputs = [(p, a) for p, a in open_arrays(base).items() if p not in self._sampler.counts]
         with self._ledger.patience(PASSES + 4 * cap):
@@ -135,10 +154,10 @@ def _has_open_loop(plan: Plan) -> bool:
     )
 
 
-def _numbers_in_change(plan: Plan) -> set[int]:
+def numbers_in_change(plan: Plan) -> set[int]:
     """The whole numbers on changed lines, whether written out or given a name elsewhere."""
     text = plan.before.changed_text() + "\n" + plan.after.changed_text()
-    numbers = {*map(int, re.findall(r"(?<![\w.])\d+\b(?![.e])", text))}
+    numbers = {*map(int, re.findall(r"(?<![\w.])\d+(?:_\d+)*\b(?![.e])", text))}
     words = set(re.findall(r"\w+", text))
     for node in (node for side in (plan.before, plan.after) for node in focused_nodes(side)):
         for name, value in _bindings(node):

@@ -139,6 +139,8 @@ def _spread(column: np.ndarray) -> str:
 def _features(array: np.ndarray) -> dict[str, float]:
     flat = np.real(array).astype(np.float64).ravel()
     features = {"size": flat.size, "sum": flat.sum(), "range": np.ptp(flat) if flat.size else 0}
+    # Elements may each have the right distribution, and wrongly share one draw.
+    features["weighted sum"] = flat @ np.cos(np.arange(flat.size) ** 2)
     return features | {f"element {index}": value for index, value in enumerate(flat[:4])}
 
 

@@ -9,15 +9,20 @@ from ..inputs import options, steering
 from ..inputs.samples import open_arrays
 from ..inputs.slots import assigned
 from ..trials import CONSTRUCTOR, Call, Case, Trial
-from ..values import trace_key
+from ..values import is_float, trace_key
 from .evidence import Evidence
 from .ledger import Ledger
 from .start import Start
 
 MIXES = 24
+SPREADS = 1, 0.7, 0.5, 1.4, 1, 0.7, 2, 0.35
 ROUNDS = 200
 MOST_STEERED = 10
 OTHER_SIGNATURES = 60
+
+
+def _rows(case: Case) -> int:
+    return sum(len(array) for array in open_arrays(case).values() if array.ndim)
 
 
 class Seeker:
@@ -26,11 +31,25 @@ class Seeker:
         self._bench, self._sampler = ledger.bench, ledger.sampler
         self._others: list[Case] = []
 
-    def mix(self) -> None:
+    def mix(self, main: list[Case]) -> None:
         # Conditions on several scalars combine in many ways, and each trial is cheap.
         scalars = sum(array.size == 1 for array in open_arrays(self._start.case).values())
-        for _ in range(MIXES * (3 if scalars > 1 else 1)):
+        spreads = self._spreads()
+        longest = max(main, key=_rows)
+        for spread in spreads:
+            self._ledger.attempt(self._sampler.within(longest, spread))
+        for _ in range(MIXES * (3 if scalars > 1 else 1) - len(spreads)):
             self._ledger.attempt(self._with_new_values(self._earlier()))
+
+    def _spreads(self) -> list[float]:
+        """At a threshold's own scale, distances and sums fall on both sides of it in one call."""
+        if not any(map(is_float, open_arrays(self._start.case).values())):
+            return []
+        seen = (expected.coverage.constants for _, expected in self._ledger.agreed[:1])
+        sizes = sorted({abs(number) for numbers in seen for number in numbers})
+        # Ordinary values already have the scale of 1 to 3.
+        thresholds = [size for size in sizes if 1e-30 < size < 1 or 3 < size < 1e8]
+        return [size * factor for factor in SPREADS for size in thresholds][: len(SPREADS)]
 
     def seek(self) -> None:
         ledger = self._ledger
