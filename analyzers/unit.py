@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from .findings import Definition, Finding, Fix, Step
+from .library.tracing import is_written_on_compat_v1
 from .model import roots
 from .model.events import Call, Event
 from .model.modes import Region
@@ -37,7 +38,8 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
     unit = _Unit(module, planner)
     problem = None
     try:
-        roots.run_file(unit.run, unit.collect, _is_migrating(workspace.project.options))
+        everything = _is_migrating(workspace.project.options)
+        roots.run_file(unit.run, lambda: bool(unit.faults), unit.collect, everything)
     except RecursionError:
         problem = TOO_DEEP
     except Exception as error:  # One file must not end the run.
@@ -60,13 +62,18 @@ def _is_migrating(options: Options) -> bool:
 
 
 def _refuted_by_calls(run: Run) -> Iterator[str]:
+    modules = {frame.module for frame in run.entered}
+    on_compat_v1 = set(filter(is_written_on_compat_v1, modules))
     for frame in run.entered:
-        if frame.first_mode.traced:
-            yield frame.module.premise(frame.syntax, "eager")
-        if frame.first_mode.autograph and frame.module.versions.written_for_tf1:
-            yield frame.module.premise(frame.syntax, "unconverted")
-        if frame.first_mode.differentiated is False:
-            yield frame.module.premise(frame.syntax, "differentiated")
+        mode, module = frame.first_mode, frame.module
+        if mode.traced:
+            yield module.premise(frame.syntax, "eager")
+        if mode.autograph and (module in on_compat_v1 or module.versions.written_for_tf1):
+            yield module.premise(frame.syntax, "unconverted")
+        if not mode.traced and module in on_compat_v1:
+            yield module.premise(frame.syntax, "session")
+        if mode.differentiated is False:
+            yield module.premise(frame.syntax, "differentiated")
 
 
 class _Subscriptions(dict[object, Sequence[_Check]]):
@@ -116,7 +123,10 @@ class _Unit:
         """Turn faults into findings, now that the frames hold the values of all their lines."""
         faults, self.faults = sorted(self.faults, key=lambda fault: fault.rule.code), []
         first: dict[object, Fault] = {}
+        certain = {fault.node for fault in faults if not _rests_on_session(fault)}
         for fault in faults:
+            if _rests_on_session(fault) and fault.node in certain:
+                continue
             same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
             if same.node is fault.node and not _is_excused(fault):
                 self.candidates.append(Candidate(self.finding(fault), sorted(fault.premises)))
@@ -125,6 +135,8 @@ class _Unit:
         rule = fault.rule
         with self.run.out_of_order():
             plan = self.planner(fault) if self.planner else None
+        if isinstance(plan, Fix) and not plan.caution and _rests_on_session(fault):
+            plan = plan._replace(caution="the code must really build a TF1 graph")
         return Finding(
             fault.frame.module.source.place(_span(fault.node)),
             rule.code,
@@ -137,6 +149,10 @@ class _Unit:
             plan if isinstance(plan, Fix) else None,
             plan if isinstance(plan, str) else None,
         )
+
+
+def _rests_on_session(fault: Fault) -> bool:
+    return fault.assumed and fault.event.mode.session
 
 
 def _is_excused(fault: Fault) -> bool:

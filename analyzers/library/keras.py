@@ -71,6 +71,19 @@ _SAME_SHAPE = frozenset(
     "Rescaling Identity GaussianNoise".split()
 )
 _ONE_OUTPUT = ("Dense", "Conv", "Flatten", "Embedding", "Global", "Max", "Average", "Concat", "Add")
+STAR_EXPORTS = {
+    "keras": {
+        *"activations backend callbacks constraints layers losses metrics models".split(),
+        *"optimizers regularizers Input Model Sequential".split(),
+    },
+    "keras.layers": {"Layer", "Input", "Lambda", *LAYERS_WITH_VARIABLES, *LAYERS_WITH_SEEDS},
+    "keras.models": {"Model", "Sequential"},
+    "keras.losses": {"Loss"},
+    "keras.metrics": {"Metric", "Mean"},
+    "keras.callbacks": {"Callback"},
+    "keras.optimizers": {"Optimizer", "Adam", "SGD", "RMSprop"},
+}
+"""The names that matter among those that `from ... import *` gives."""
 
 
 def role_of(run: Run, cls: Class) -> Role | None:

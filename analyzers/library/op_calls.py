@@ -221,7 +221,9 @@ def _take_apart(call: Call) -> Value:
     value = first(call)
     shape = shape_of(value)
     piece = None if not shape else (UNSURE,) * (len(shape) - (call.op == "unstack"))
-    return Items("list", None, call.region, result(call, dtype_of(value), piece))
+    part = result(call, dtype_of(value), piece)
+    part.batched = call.op == "split" and getattr(value, "batched", False)
+    return Items("list", None, call.region, part)
 
 
 @_special("gather")
@@ -282,7 +284,9 @@ def _product(call: Call) -> Value:
     if a and b and len(a) == 2 and len(b) == 1 + (call.op == "matmul"):
         is_plain = len(call.args) + len(call.kwargs) == 2
         shape = (a[0], *b[1:]) if is_plain else (UNSURE,) * len(b)
-    return result(call, tensors.common_dtype(operands), shape)
+    product = result(call, tensors.common_dtype(operands), shape)
+    product.batched = call.op == "matmul" and call.name.startswith("tf.")  # It is a matrix.
+    return product
 
 
 @_special(

@@ -254,9 +254,9 @@ def _getattr(call: Call) -> Value:
 @models("super")
 def _super(call: Call) -> Value:
     function = call.frame.function
-    if function is None or function.owner is None or not function.syntax.args.args:
+    if function is None or function.owner is None:
         return Unknown()
-    instance = call.arg(1) or call.frame.value(function.syntax.args.args[0])
+    instance = call.arg(1) or call.frame.receiver
     return Super(instance, function.owner) if isinstance(instance, Instance) else Unknown()
 
 

@@ -9,6 +9,7 @@ from ..model import calls, classes
 from ..model.events import Call, TracedCall
 from ..model.merging import MAX_NESTING
 from ..model.modes import Mode, Region
+from ..model.modules import Module
 from ..model.parameters import parameters_of, presume
 from ..model.state import Frame, Run
 from ..model.syntax import positional_parameters
@@ -29,9 +30,12 @@ from ..model.values import (
     is_none,
     underlying_function,
 )
+from ..model.words import TRACES
 from . import python, shapes, tensors
 from .dispatch import models
 
+_AS_TF1 = ("import tensorflow.compat.v1 as tf\n",)
+_AS_TF2 = ("enable_eager_execution(", "enable_v2_behavior(", "GradientTape(", *TRACES)
 TRACED_BY_KERAS = "traced by Keras"
 
 
@@ -40,6 +44,20 @@ def enter_session(frame: Frame, node: ast.AST, reason: str, v1_behavior: bool = 
     frame.mode = Mode(traced=True, session=True, v1_behavior=v1_behavior or frame.mode.v1_behavior)
     frame.region = Region("session", frame, node)
     frame.region.reason = reason
+
+
+def is_written_on_compat_v1(module: Module) -> bool:
+    """Whether it takes `compat.v1` for TensorFlow itself, as code for TF1 graphs does."""
+    return module.mentions(None, _AS_TF1) and not module.mentions(None, _AS_TF2)
+
+
+def presume_session(frame: Frame, function: Function) -> None:
+    """Take `function` to build a TF1 graph, unless some call shows that it does not."""
+    enter_session(frame, frame.module.tree, "this file takes `compat.v1` for TensorFlow")
+    claim = function.module.premise(function.syntax, "session")
+    frame.mode = frame.mode._replace(
+        assumed="that the code builds a TF1 graph", premises=frozenset({claim})
+    )
 
 
 @models("tf.disable_eager_execution", "tf.disable_v2_behavior")
@@ -82,6 +100,9 @@ def function(call: Call) -> Value:
         call.frame.run.defined(traced, call.frame.module)
         if function and function.module is not call.frame.module:
             call.frame.run.defined(traced, function.module)  # Through the project's own decorator.
+        receiver = call.frame.receiver
+        if isinstance(receiver, Instance) and receiver.cls.module is not call.frame.module:
+            call.frame.run.defined(traced, receiver.cls.module)  # By a method of a base class.
     return traced
 
 

@@ -12,7 +12,7 @@ from .events import Branches, Truth
 from .merging import dtype_conflict, join, join_all, structure_conflict
 from .modes import Region, enclosing
 from .state import Change, Frame
-from .syntax import called_name
+from .syntax import called_name, names_in
 from .values import (
     CERTAIN,
     NOT_CONSTANT,
@@ -31,6 +31,7 @@ from .values import (
 Outcome = bool | Literal["staged"] | None
 """A condition is known, is staged by AutoGraph, or is settled in Python one way or the other."""
 
+_EACH = (ast.ListComp, ast.GeneratorExp)
 _TYPE_TESTS = frozenset({"isinstance", "is_tensor", "hasattr", "type", "callable", "is_nested"})
 
 
@@ -121,6 +122,10 @@ def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
         return _doubted_names(frame, test.operand)
     if type(test) is ast.Compare:
         return _doubted_names(frame, test.left)
+    if type(test) is ast.Call and test.args and isinstance(each := test.args[0], _EACH):
+        asks_each = _doubted_names(frame, each.elt)
+        tested = names_in(each.generators[0].iter) if asks_each else set[str]()
+        return sorted(tested & frame.scope.slots.keys())
     if type(test) is ast.Call and test.args and isinstance(test.args[0], ast.Name):
         if called_name(test) in _TYPE_TESTS or isinstance(frame.value(test), Unknown):
             return [test.args[0].id]
@@ -309,9 +314,13 @@ def merge_returns(frame: Frame) -> Value:
         return frame.returns[0].value
     groups: dict[ast.AST | None, tuple[Region | None, list[Value]]] = {}
     for value, _, region in frame.returns:
-        outermost = None
-        while region and region.staged and region.kind == "branch" and region.frame is frame:
-            outermost, region = region, region.parent
+        outermost, is_direct = None, True
+        while region and region.kind == "branch" and region.frame is frame:
+            # A return that a setting chooses is compared only with one that is certain.
+            if region.staged and (is_direct or region.node in groups):
+                outermost = region
+            is_direct &= region.staged
+            region = region.parent
         groups.setdefault(outermost and outermost.node, (outermost, []))[1].append(value)
     result = None
     for region, values in groups.values():

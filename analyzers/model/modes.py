@@ -25,7 +25,7 @@ class Mode(NamedTuple):
     """TF1 itself or `disable_v2_behavior`: old control flow, and `==` compares identity."""
     differentiated: bool | None = None
     assumed: str | None = None
-    """The version assumption that `autograph` rests on."""
+    """The assumption that `autograph` rests on, or `session` if that is set."""
     premises: Premises = CERTAIN
 
     @property

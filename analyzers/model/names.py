@@ -6,6 +6,7 @@ import ast
 import os
 from collections.abc import Sequence
 
+from ..library import keras
 from ..library.spellings import builtin, external, member
 from ..source import SourceError
 from . import statements
@@ -139,6 +140,8 @@ def _starred(run: Run, module: Module, name: str) -> Value | None:
                 value = _package_global(run, source, name)
                 if value is not None:
                     return value
+            elif isinstance(source, External) and name in keras.STAR_EXPORTS.get(source.name, ()):
+                return member(source, name)
     return None
 
 

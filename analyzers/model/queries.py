@@ -141,7 +141,12 @@ def may_be_for_other_setups(event: Event) -> bool:
 
     Libraries that serve several modes or backends choose the path in this way.
     """
+    # What chose to call a `tf.function` does not keep it from being traced.
+    wrapped = (f.depth for f in event.frame.stack() if f.function and f.function.wrapped)
+    start = next(wrapped, 0) if event.mode.traced else 0
     for region in regions_in_graph(event) or event.regions():
+        if region.frame_depth < start:
+            break
         if region.test is not None and not region.staged and constant(region.subject) is None:
             is_query = event.mode.traced and _is_bare_query(region.test)
             if is_query or any(map(_asks_about_setup, ast.walk(region.test))):

@@ -19,8 +19,10 @@ from .words import TRACES
 Start = Callable[[], object]
 
 
-def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None:
-    """`after_each` is called whenever one starting point has run to its end.
+def run_file(
+    run: Run, has_faults: Callable[[], bool], after_each: Callable[[], None], everything: bool
+) -> None:
+    """`after_each` is called whenever one starting point has run to its end, and takes its faults.
 
     With `everything`, no function is passed over for its wording.
     """
@@ -33,13 +35,18 @@ def run_file(run: Run, after_each: Callable[[], None], everything: bool) -> None
     statements.execute(script, module.tree.body)
     after_each()
     relevance.includes_everything |= script.mode.traced
+    is_on_compat_v1 = not script.mode.traced and tracing.is_written_on_compat_v1(module)
     visited: set[object] = set()
 
     def run_unvisited() -> None:
         for start in _starting_points(script, relevance, visited):
             mark = len(run.journal)
             run.traced_reads.clear()
+            run.presumes_session = is_on_compat_v1
             start()
+            if is_on_compat_v1 and has_faults():
+                run.presumes_session = False  # Some may be faults in any mode.
+                start()
             after_each()
             # Inner functions must run while the names that they close over are still bound.
             run_unvisited()
@@ -125,6 +132,8 @@ def _starting_frame(script: Frame, callee: Value | None = None) -> Frame:
         and not callee.creation.mode.traced
     ):
         frame.region = callee.creation.region or frame.region
+    if function and script.run.presumes_session:
+        tracing.presume_session(frame, function)
     return frame
 
 
@@ -156,6 +165,7 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
         if isinstance(node, ast.ClassDef):
             run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
     inherited = list(_inherited_decorated(run, cls))
+    chosen += _inherited_tracers(run, cls) if own else ()
     if cls.module.mentions(None, TRACES) and not traced:
         chosen += _inherited_setters(run, cls)
     for node in dict.fromkeys([*own, *inherited, *chosen]):
@@ -175,6 +185,14 @@ def _inherited_setters(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
     for base in classes.own_classes(run, cls)[1:]:
         stores = base.module.attribute_stores(base.syntax).values()
         yield from dict.fromkeys(method for methods in stores for method in methods)
+
+
+def _inherited_tracers(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
+    """A method of a base class may wrap, in `tf.function`, methods that `cls` overrides."""
+    for base in classes.own_classes(run, cls)[1:]:
+        for node in base.syntax.body if base.module.mentions(None, TRACES) else ():
+            if isinstance(node, ast.FunctionDef) and base.module.mentions(node, TRACES):
+                yield node
 
 
 def _inherited_decorated(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:

@@ -90,6 +90,13 @@ class Frame:
             yield frame
             frame = frame.caller
 
+    @property
+    def receiver(self) -> Value | None:
+        """The first argument, if this is a method."""
+        function = self.function
+        parameters = function.syntax.args.args if function and function.owner else ()
+        return self.value(parameters[0]) if parameters else None
+
     def premises(self, claim: str) -> set[str]:
         """That `claim` holds of this function and of each caller."""
         return {f.module.premise(f.syntax, claim) for f in self.stack() if f.function}
@@ -135,6 +142,7 @@ class Run:
         self.listener = listener
         self.muted = False
         self.functions_run_eagerly = False
+        self.presumes_session = False
         self.globals: dict[str, Scope] = {}
         """The scope of each module that was looked into."""
         self.refuted: set[str] = set()

@@ -107,4 +107,13 @@ def _belongs_to_pass(value: Value, loop: Region) -> bool:
         return loop in value.call.regions()
     if isinstance(value, Tensor) or value.op in ("counter", "stepped"):
         return False
-    return any(part.op in ("element", "call", "either") for part in value.history())
+    varying = (part for part in value.history() if part.op in ("element", "call", "either"))
+    return not all(_is_made_before(part, loop) for part in varying)
+
+
+def _is_made_before(value: Value, loop: Region) -> bool:
+    if value.frame is None:
+        return False
+    if value.frame is loop.frame:
+        return getattr(value.node, "end_lineno", 0) < getattr(loop.node, "lineno", 0)
+    return loop not in enclosing(value.frame.entered)

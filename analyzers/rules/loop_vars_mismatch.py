@@ -80,6 +80,19 @@ def _scan_result(scan: MapCall) -> Fault | None:
     )
 
 
+@RULE.on(MapCall)
+def _fold_result(fold: MapCall) -> Fault | None:
+    initial = fold.call.arg(2, "initializer")
+    if fold.call.name not in ("tf.scan", "tf.foldl", "tf.foldr") or not initial or is_none(initial):
+        return None
+    conflict = structure_conflict(initial, fold.returned)
+    if conflict is None:
+        return None
+    before, after = map(describe, conflict)
+    message = f"The initializer of `{fold.call.name}` is {before}, but `fn` returns {after}."
+    return RULE.fault(fold, message, advice="Return the next state, in the initializer's form.")
+
+
 def _are(loop: LoopCall) -> str:
     return "is" if len(loop.inside) == 1 else "are"
 

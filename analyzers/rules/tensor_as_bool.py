@@ -3,8 +3,9 @@ from __future__ import annotations
 import ast
 
 from ..model.events import Truth
+from ..model.queries import may_suit_other_callers
 from ..model.syntax import brief
-from ..model.values import is_none, is_variable
+from ..model.values import Tensor, is_none, is_variable
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -102,6 +103,10 @@ def _check(truth: Truth) -> Fault | None:
         return None
     if tensor.premises and isinstance(truth.construct, ast.Assert):
         return None  # Asserting on a parameter says that it is a Python value.
+    if isinstance(truth.construct, ast.Assert) and any(
+        may_suit_other_callers(truth, side) for side in tensor.inputs if isinstance(side, Tensor)
+    ):
+        return None
     construct = construct_of(truth)
     name = f"`{brief(truth.node)}`"
     advice = None

@@ -6,7 +6,7 @@ import ast
 import json
 
 import pytest
-from ctlflow.analyzers.library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES
+from ctlflow.analyzers.library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES, STAR_EXPORTS
 from ctlflow.analyzers.library.ops import OPS
 from ctlflow.analyzers.model import names, statements
 from ctlflow.analyzers.model.state import Frame, Run
@@ -173,3 +173,11 @@ def test_a_tensor_if_is_reported_exactly_where_it_fails(entry):
     """
     real = check_on_tensorflow(script, {"program.py": program}).split()
     assert [finding.code for finding in lint_files({"program.py": program})] == real
+
+
+def test_star_imports_give_the_listed_names():
+    checks = (
+        f"given = {{}}; exec('from {module} import *', given); assert not {names} - given.keys()"
+        for module, names in STAR_EXPORTS.items()
+    )
+    check_on_tensorflow("\n".join(checks))

@@ -236,6 +236,20 @@ def test_a_tf1_project_may_have_files_that_run_eagerly(tmp_path):
     assert ctlflow("lint", ".", "--output-format", "json", cwd=tmp_path).json() == []
 
 
+def test_only_a_fault_that_needs_a_graph_rests_on_the_import_of_compat_v1():
+    library = """
+import tensorflow.compat.v1 as tf
+
+def count(n):
+    return tf.while_loop(lambda i: i < n, lambda i: (i + 1, i), [0])
+
+def clip(x):
+    return tf.cond(x > 9, lambda: 1 if tf.size(x) > 1 else 2, lambda: 0)
+"""
+    found = [(f.code, f.severity, "assumes" in f.message) for f in lint_files({"a.py": library})]
+    assert found == [("CTL102", "error", False), ("CTL201", "warning", True)]
+
+
 def test_circular_imports_and_endless_recursion_end():
     assert_marked(
         {
