@@ -11,6 +11,7 @@ from ...analyzers.library.ops import OPS
 from ...analyzers.library.shapes import adds_axis
 from ...analyzers.model.ranks import Rank, greatest, rank_change
 from ...analyzers.model.values import (
+    UNKNOWN,
     UNSURE,
     Items,
     Py,
@@ -83,6 +84,11 @@ def _rank_change(value: Value) -> int | None:
 def _rank(value: Value, known: dict[Value, Rank], steps: int = _MAX_STEPS) -> Rank:
     if value in known:
         return known[value]
+    if value.call and value.inputs and (value.op == "constant" or _rank_change(value)):
+        # What is converted, or has an axis taken or added, is an array whatever else we know.
+        source = value.inputs[0]
+        if isinstance(source, Unknown) and source is not UNKNOWN and not may_be_tensor(source):
+            known[source] = {source: 0}
     if isinstance(value, Tensor) and value.rank is not None:
         rank: Rank = {None: value.rank}
     elif not may_be_tensor(value):

@@ -22,6 +22,7 @@ from ..spelling import requires_tensorflow
 class _Shared:
     drafts: dict[Module, Draft] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+    guesses: dict[str, tuple[str, str]] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
 
 
@@ -55,6 +56,10 @@ class Draft(NestedEdits):
         """Make the fix unsafe."""
         self._shared.doubts.append(text)
 
+    def offer_guess(self, dtype: str, shorter: str, doubt: str) -> None:
+        """A fix that needs a look anyway reads better with the `shorter` source for `dtype`."""
+        self._shared.guesses[dtype] = shorter, doubt
+
     def declare(self, change: Change) -> None:
         self._shared.changes.append(change)
 
@@ -67,6 +72,9 @@ class Draft(NestedEdits):
 
     def dtype(self, dtype: str, at: ast.AST) -> str:
         """Source for a dtype's name. Anything else is source already."""
+        if self._shared.doubts and dtype in self._shared.guesses:
+            dtype, doubt = self._shared.guesses[dtype]
+            self.doubt(doubt)
         if not dtype_named_by(Py("str", dtype)):
             return dtype
         return f'"{dtype}"' if self.is_keras_only(at) else self.tf(dtype, at)

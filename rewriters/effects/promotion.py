@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from ...analyzers.library.tensors import dtype_named_by
 from ...analyzers.model.state import Frame
@@ -25,6 +26,7 @@ from . import conditions, host_ops, op_arguments
 from .draft import Draft, quoted
 from .host_ops import OWN
 from .messages import Message, print_in_graph, printer_of
+from .places import modules_with
 from .sorts import is_tensor_like
 
 DType = str
@@ -143,10 +145,12 @@ class Promotion:
         uses = (frame.module.parents[n] for n in occurrences(name, body_of(frame.syntax)))
         if any(isinstance(use, ast.Call | ast.Subscript) for use in uses):
             return f"{name}.dtype"
+        hint = self.draft.in_module(frame.module).tf("float32", body_of(frame.syntax)[0])
+        sure = dtype.replace(").dtype", f", dtype_hint={hint}).dtype")
         given = [n for n in parameters(function.syntax) if n != "self"] if function else []
-        is_data = given[:1] == [name]
-        self.draft.doubt(f"`{name}` is taken to be {'a tensor' if is_data else 'float32'}")
-        return f"{name}.dtype" if is_data else "float32"
+        if given[:1] == [name]:
+            self.draft.offer_guess(sure, f"{name}.dtype", f"`{name}` is taken to be a tensor")
+        return sure
 
     def cast(self, frame: Frame, node: ast.expr, old: DType, new: DType) -> DType:
         if old != new and old != SIZES:
@@ -346,7 +350,9 @@ class Promotion:
             return  # TensorFlow called it, and made a tensor of the number anyway.
         self.follow(caller, call, dtype)
         name = getattr(frame.syntax, "name", "")
-        if caller.module is not frame.module or frame.module.source.text.count(f"{name}(") > 2:
+        modules = modules_with(frame, rf"{name}\(") if name else [frame.module]
+        counts = accumulate(module.source.text.count(f"{name}(") for module in modules)
+        if any(count > 2 for count in counts):
             self.draft.doubt(f"`{name}` now gives a tensor to its other callers too")
 
 

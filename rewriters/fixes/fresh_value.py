@@ -8,6 +8,7 @@ import re
 from ...analyzers.findings import Fix
 from ...analyzers.library.tensors import dtype_named_by
 from ...analyzers.model.events import Call
+from ...analyzers.model.merging import is_float
 from ...analyzers.model.values import Items, Py, StaticShape, integer
 from ...analyzers.rules.base import Fault
 from ...analyzers.rules.frozen_value import CLOCKS
@@ -51,21 +52,25 @@ def read_on_every_call(fault: Fault) -> Fix:
     promotion = Promotion(fault)
     if call.name in CLOCKS:
         return _read_clock(promotion, call, call.node)
+    promotion.draft.doubt("the draws now follow `tf.random.set_seed`, not Python's or NumPy's seed")
     _Draw(promotion, call, call.node).rewrite()
     promotion.draft.declare("fresh-draw")
-    promotion.draft.doubt("the draws now follow `tf.random.set_seed`, not Python's or NumPy's seed")
     return promotion.draft.finish("Draw with `tf.random`")
 
 
 def _read_clock(promotion: Promotion, call: Call, node: ast.Call) -> Fix:
     draft, frame = promotion.draft, call.frame
-    if call.name != "time.time":
+    whole = node
+    match draft.syntax.parent(draft.syntax.parent(node)):
+        case ast.Call(ast.Attribute(now, "timestamp"), []) as seconds if now is node:
+            whole = seconds if call.name == "datetime.datetime.now" else node
+    if call.name != "time.time" and whole is node:
         raise Decline(f"`tf.timestamp` is the clock of `time.time`, and not of `{call.name}`")
     if sum(getattr(value, "name", "") in CLOCKS for value in frame.values.values()) > 1:
         raise Decline("a graph may run other ops before, between or after two readings of a clock")
     require_host_ops(draft, frame, "`tf.timestamp`")
-    draft.put(node.func, draft.tf("timestamp", node))
-    promotion.follow(frame, node, "float64")
+    draft.put(whole, f"{draft.tf('timestamp', node)}()")
+    promotion.follow(frame, whole, "float64")
     draft.declare("live-clock")
     return draft.finish("Use `tf.timestamp`")
 
@@ -82,6 +87,9 @@ class _Draw:
         names = signature.replace("*", "").split()
         given = dict(zip(names, node.args, strict=False))
         given |= {keyword.arg or "**": keyword.value for keyword in node.keywords}
+        self.dtype = dtype_named_by(self.frame.value(given.get("dtype")))
+        if self.kind in _KEYWORDS and is_float(self.dtype):
+            del given["dtype"]
         if given.keys() - set(names) or (len(node.args) > len(names) and not self.sizes):
             raise Decline(f"`{call.name}` has an argument that `tf.random` lacks")
         if not self.sizes and any(isinstance(argument, ast.Starred) for argument in node.args):
@@ -127,7 +135,7 @@ class _Draw:
         if name := self._dtype_asked_for():
             whole = draft.syntax.parent(draft.syntax.parent(whole))
             assert isinstance(whole, ast.expr)
-        dtype = name or self.promotion.float_dtype(self.frame, whole)
+        dtype = name or self.dtype or self.promotion.float_dtype(self.frame, whole)
         for parameter in filter(None, self.parameters):
             if self.size is None and isinstance(self.frame.value(parameter), Items):
                 raise Decline("its parameters are arrays, which give the draw its shape")

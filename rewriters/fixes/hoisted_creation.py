@@ -13,6 +13,7 @@ from ..builder import FixBuilder
 from ..effects.draft import Draft, quoted
 from ..effects.hoisting import hoist, snake_case
 from ..effects.places import check_devices
+from ..names import body_of, occurrences
 from ..planning import Decline
 
 
@@ -24,12 +25,15 @@ def create_once(fault: Fault) -> Fix:
     name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
     if any(region.kind == "loop" for region in regions_in_graph(fault.event)):
         raise Decline("each pass of the loop makes its own, and they must not be shared")
-    _require_one_use(fault)
+    is_metric = getattr(fault.event, "name", "").startswith("keras.metrics.")
+    # A metric is reset before each use, so callers that get only its result can share it.
+    if not is_metric or _is_handed_on(draft, node):
+        _require_one_use(fault)
     if isinstance(getattr(draft.syntax.parent(node), "targets", [None])[0], ast.Attribute):
         raise Decline("it is stored on an object, whose other uses of it cannot be seen")
     use = hoist(draft, frame, node, "weight" if name == "add_weight" else snake_case(name))
     on_self = "." in use
-    if getattr(fault.event, "name", "").startswith("keras.metrics."):
+    if is_metric:
         statement = draft.syntax.statement_of(node)
         draft.fix.insert_before(statement, f"{use}.reset_state()")
         draft.doubt("the metric is reset on each call, as a new one was; you may want it to last")
@@ -39,6 +43,19 @@ def create_once(fault: Fault) -> Fix:
         saved = ", and join the object's checkpoints" * on_self
         draft.doubt(f"the Variables of {quoted(node.func)} now last from call to call{saved}")
     return draft.finish("Create it once, outside the trace")
+
+
+def _is_handed_on(draft: Draft, creation: ast.Call) -> bool:
+    match draft.syntax.parent(creation):
+        case ast.Assign([ast.Name(name) as target]):
+            mentions = occurrences(name, body_of(draft.syntax.scope_of(creation)))
+            uses = [mention for mention in mentions if mention is not target]
+        case _:
+            uses = [creation]
+    parents = ((use, draft.syntax.parent(use)) for use in uses)
+    return not all(
+        isinstance(p, ast.Attribute) or getattr(p, "func", 0) is use for use, p in parents
+    )
 
 
 def _require_one_use(fault: Fault) -> None:

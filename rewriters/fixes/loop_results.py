@@ -79,10 +79,9 @@ def _add_targets(fix: FixBuilder, fault: Fault) -> Fix:
 
 def _drop_targets(fix: FixBuilder, targets: Display, variables: list[set[str]]) -> Fix:
     """A name too many, which nothing reads, is usually that of a counter that is gone."""
-    blanks = [target for target in targets.elts if _last_name(target) == "_"]
-    if len(blanks) == len(targets.elts) - len(variables) and variables[1:]:
-        kept = (fix.text(target) for target in targets.elts if target not in blanks)
-        fix.replace(targets, ", ".join(kept))
+    kept = [target for target in targets.elts if _last_name(target) != "_"]
+    if len(kept) == len(variables) > 1 and _are_in_order(kept, variables):
+        fix.replace(targets, ", ".join(map(fix.text, kept)))
         return fix.finish("Unpack one name for each loop variable", readings=["loose-loop-vars"])
     names = [set(name_clues(_last_name(target))) for target in targets.elts]
     alignment = align([dict.fromkeys(known, 1) for known in variables], names, "the names")
@@ -94,6 +93,15 @@ def _drop_targets(fix: FixBuilder, targets: Display, variables: list[set[str]]) 
             raise Decline(f"the loop has no variable for `{fix.text(target)}`")
         fix.replace_item(target, "")
     return fix.finish("Unpack one name for each loop variable", readings=["loose-loop-vars"])
+
+
+def _are_in_order(targets: list[ast.expr], variables: list[set[str]]) -> bool:
+    """Whether no name suggests another variable than the one in its place."""
+    clues = (name_clues(_last_name(target)) for target in targets)
+    return all(
+        not own.isdisjoint(each) or all(known.isdisjoint(each) for known in variables)
+        for each, own in zip(clues, variables, strict=True)
+    )
 
 
 def _last_name(node: ast.expr) -> str:

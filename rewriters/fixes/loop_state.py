@@ -6,6 +6,7 @@ A loop has one finding however many of its variables change, so the fix repairs 
 from __future__ import annotations
 
 import ast
+import re
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Carried, Loop, LoopCall
@@ -19,6 +20,7 @@ from ..dtype_flow import dtype_argument
 from ..loops.appended import collect_in_array
 from ..loops.invariants import changing_axes, declare_invariants, grows_inside
 from ..loops.starts import restart, start_of
+from ..names import occurrences
 from ..planning import Decline, fixer
 from ..precedence import PRODUCT
 
@@ -39,6 +41,10 @@ def allow_for_the_change(fault: Fault) -> Fix:
             cautions.append(
                 f"`{brief(division)}` now rounds down; start from a float if it must not"
             )
+        elif pick := _wider_index(fault, carried):
+            fix.add_argument(pick, f"output_type={fix.spell('tensorflow.int32', pick)}")
+            if _has_other_uses(fix, pick):
+                cautions.append(f"what else reads `{brief(pick)}` now gets int32, not int64")
         else:
             cautions += restart(fix, fault.frame, start_of(fix, loop, carried), carried.final)
     collected = [n for n in axes if not restarted and collect_in_array(fix, loop, loop.carried[n])]
@@ -69,6 +75,32 @@ def _integer_division(fault: Fault, carried: Carried) -> ast.BinOp | None:
         case ast.BinOp(_, ast.Div(), ast.Constant(int())) as division if is_declared:
             return division if final.frame and final.frame.module is fault.frame.module else None
     return None
+
+
+def _wider_index(fault: Fault, carried: Carried) -> ast.Call | None:
+    """The `tf.argmax` that makes int64 of a variable which is declared to be int32."""
+    call, made = carried.final.call, carried.initial.call
+    if call is None or not re.fullmatch(r"tf\.(math\.)?arg(max|min)", call.name):
+        return None
+    if not made or not dtype_argument(made) or dtype_of(carried.inside) != "int32":
+        return None
+    is_open = call.frame.module is fault.frame.module and not dtype_argument(call)
+    return call.node if is_open and isinstance(call.node, ast.Call) else None
+
+
+def _has_other_uses(fix: FixBuilder, pick: ast.Call) -> bool:
+    match fix.syntax.parent(pick):
+        case ast.Assign([ast.Name(name)]) as statement:
+            block = fix.syntax.block_of(statement)
+            later = occurrences(name, block[block.index(statement) + 1 :])
+            is_last = isinstance(
+                fix.syntax.parent(statement), ast.For | ast.While | ast.FunctionDef
+            )
+            users = (fix.syntax.statement_of(mention) for mention in later)
+            return not is_last or not all(isinstance(user, ast.Return) for user in users)
+        case ast.Tuple() | ast.List():
+            return False
+    return True
 
 
 def _starts_unlike(carried: Carried) -> bool:

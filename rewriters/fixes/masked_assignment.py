@@ -54,6 +54,7 @@ def select_by_mask(fault: Fault) -> Fix:
     is_pure = is_repeatable(site, target.slice)
     token = lines.define(site.text(target.slice), "mask", is_repeatable=is_pure)
     count = extra_axes(mask, [owner])
+    count = None if (count or 0) < 0 else count
     lined_up = with_axes(site, token, count or 0)
     if count is None and getattr(mask, "rank", None) == 1:
         lined_up = token = lines.define(along_first_axis(site, token, name), "rows")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...analyzers.findings import Fix
+from ...analyzers.library.ops import NO_GRADIENT
 from ...analyzers.model.events import Call
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Py, Tensor, constant
@@ -70,7 +71,10 @@ def _is_scratch(draft: Draft, call: Call, mentions: list[ast.Name]) -> bool:
     is_from_input = any(isinstance(v, Tensor) and not v.call and not v.inputs for v in history)
     is_from_input |= any(v.op in ("argument", "parameter") for v in history)
     if takers & set(_DERIVATIVES):
-        return is_from_input and not updates
+        # A tensor that is rebound before its gradient is taken is not the one that was watched.
+        rows = [mention.lineno for mention in mentions if _taker(draft, mention) in _DERIVATIVES]
+        statements = map(draft.syntax.statement_of, updates)
+        return is_from_input and all((s.end_lineno or 0) >= max(rows) for s in statements)
     if not updates:
         is_random = any(v.op in ("normal", "uniform", "truncated_normal") for v in history)
         is_fixed = constant(call.arg(1, "trainable")) is False
@@ -144,7 +148,14 @@ def _use_a_tensor(draft: Draft, call: Call, node: ast.Call, mentions: list[ast.N
     is_derived = any(_taker(draft, mention) in _DERIVATIVES for mention in mentions)
     if is_derived and not is_watched:
         _watch(draft, frame, node, mentions[0].id)
+    is_new = isinstance(initial, ast.BinOp) or value.op in NO_GRADIENT or isinstance(value, Py)
+    if is_derived and not is_new:
+        # Otherwise the gradient would also count the other uses of the first value.
+        draft.wrap(node, lambda text: f"{draft.tf('identity', node)}({text})")
     is_updated = any(_update_of(draft, mention) for mention in mentions)
+    is_taped = any(region.kind == "tape" for region in call.regions())
+    if is_taped and is_tensor_like(value) and not (is_updated or is_derived):
+        draft.doubt(f"gradients now flow into {quoted(initial)}; `tf.stop_gradient` cuts them")
     for mention in mentions:
         if update := _update_of(draft, mention):
             _rebind(draft, frame, mention, update)

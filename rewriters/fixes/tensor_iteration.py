@@ -71,8 +71,12 @@ def _unstack(fault: Fault, nodes: list[ast.expr], otherwise: Decline) -> Fix:
     caution = None
     for node in nodes:
         tensor = event.frame.value(node)
-        if not isinstance(tensor, Tensor) or not _has_static_length(event, tensor):
+        if not isinstance(tensor, Tensor):
             raise otherwise
+        if not _has_static_length(event, tensor):
+            if _may_be_relaxed(event) or any(map(_is_open, tensor.history())):
+                raise otherwise
+            caution = "`tf.unstack` needs the first axis to have a static size"
         if ((own_shape(event.frame, tensor) or [0])[0] or 0) <= 0 and _may_be_relaxed(event):
             caution = "`tf.unstack` needs the first axis to have a static size"
         fix.replace(node, f"{fix.spell('tensorflow.unstack', node)}({fix.text(node)})")
@@ -93,12 +97,15 @@ def _grows_a_list(loop: ast.For) -> bool:
 
 
 def _may_be_open(value: Value) -> bool:
+    is_modelled = value.call is None or value.op in OPS or value.op in SPECIAL
+    return _is_open(value) or (isinstance(value, Tensor) and not is_modelled)
+
+
+def _is_open(value: Value) -> bool:
     if isinstance(value, Slice):
         return isinstance(value.lower, Tensor) or isinstance(value.upper, Tensor)
-    if not isinstance(value, Tensor):
-        return False
-    is_modelled = value.call is None or value.op in OPS or value.op in SPECIAL
-    return has_open_batch(value) or value.op == "range" or not is_modelled
+    is_sized_by_data = value.op in ("range", "unique", "boolean_mask", "where-indices")
+    return isinstance(value, Tensor) and (has_open_batch(value) or is_sized_by_data)
 
 
 def _may_be_relaxed(event: Iteration) -> bool:

@@ -90,3 +90,15 @@ def test_a_skipped_pass_cannot_decide_the_length_of_a_tuple():
     skip = ["    if random.random() < 0.1:", "        continue"]
     lines = ["seen = ()", "for k in range(3):", *skip, "    seen = seen + (k * x,)", "return seen"]
     declined(traced(*lines), "length of `seen`")
+
+
+def test_a_generator_may_be_told_the_dtype():
+    source = "rng = np.random.default_rng()\n" + traced("return rng.random(2, dtype=np.float64)")
+    check = "a, b = program.f(0), program.f(0)\nassert a.dtype == tf.float64 and np.all(a != b)"
+    works(source, check, unsafe=True)
+
+
+def test_the_timestamp_of_now_is_the_same_clock():
+    source = "import datetime\n" + traced("return datetime.datetime.now().timestamp()")
+    check = "assert program.f(0).dtype == tf.float64 and program.f(0) < program.f(0)"
+    works(source, check)

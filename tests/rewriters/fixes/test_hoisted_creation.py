@@ -39,3 +39,19 @@ def test_a_metric_still_starts_afresh():
         "mean = tf.keras.metrics.Mean()", "mean.update_state(x)", "return mean.result()"
     )
     works(source, "program.f(tf.ones(2))\nassert program.f(tf.zeros(2)) == 0", unsafe=True)
+
+
+def test_callers_can_share_a_metric_whose_result_alone_they_get():
+    source = """
+        def average(x):
+            mean = tf.keras.metrics.Mean()
+            mean.update_state(x)
+            return {}
+
+        @tf.function
+        def f(x):
+            return average(x), average(2 * x)
+    """
+    check = "for _ in range(2):\n    close(program.f(tf.constant([1.0, 3.0])), [2, 4])"
+    works(source.format("mean.result()"), check, unsafe=True)
+    declined(source.format("mean"), "would share it")

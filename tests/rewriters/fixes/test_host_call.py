@@ -85,3 +85,13 @@ def test_a_dot_product_needs_vectors_or_matrices():
     assert "vectors or matrices" in caution(traced("return np.dot(tf.abs(x), tf.ones([2]))"))
     source = traced("return np.dot(tf.ones([1, 2]), tf.reshape(x, [2]))")
     works(source, "close(program.f(tf.constant([1.0, 2.0])), [3])")
+
+
+def test_a_helper_in_another_file_may_have_other_callers():
+    files = {
+        "scale.py": "import math\n\n\ndef root(x):\n    return math.sqrt(x)\n",
+        "main.py": "import tensorflow as tf\nfrom scale import root\n"
+        + traced("return root(tf.reduce_sum(x))"),
+    }
+    assert "tf.sqrt(x)" in fully_fixed(files)["scale.py"]
+    fully_fixed(files | {"other.py": "from scale import root\nprint(root(4.0))\n"}, unsafe=True)

@@ -163,3 +163,9 @@ def test_a_tensor_that_grows_inside_a_dict_or_tuple():
             same(module.f(tf.ones([1, 1]), tf.constant(2)), [[1, 2, 4]])
         """,
     )
+
+
+def test_an_index_keeps_the_dtype_that_its_variable_is_declared_with():
+    body = "k = tf.constant(0, tf.int32)\nwhile k < n:\n    k = tf.argmax(x[k]{})\n{}return k"
+    assert_fixed(traced(body.format("", "")), traced(body.format(", output_type=tf.int32", "")))
+    assert "now gets int32" in caution_of(traced(body.format("", "    report(k)\n")))

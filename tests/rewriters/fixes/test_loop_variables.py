@@ -147,6 +147,7 @@ def test_a_counter_that_nothing_moves_is_not_handed_on_as_it_is():
 
 def test_a_blank_too_many_is_dropped_from_the_targets():
     assert_fixed(loop(targets="a, b, _, c", use="a, b, c"), loop(targets="a, b, c", use="a, b, c"))
+    assert_fixed(loop(targets="_, h, w, spare"), loop())
 
 
 def test_a_temporary_that_the_result_has_no_place_for_is_not_returned():

@@ -48,3 +48,25 @@ def test_rows_picks_and_variables_behave_as_in_numpy():
         assert program.weights.numpy().tolist() == [0, 2]
     """
     assert_fix_works(traced(body, MATRIX, before=pruning), checked(check))
+
+
+def test_ranks_are_compared_through_an_argument_of_unknown_kind():
+    source = """
+        import tensorflow as tf
+
+        def keep_best(scores, low=-1.0):
+            scores = tf.convert_to_tensor(scores)
+            scores[scores < tf.reduce_max(scores, -1, keepdims=True)] = low
+            return scores
+
+        def labels(scores):
+            found = tf.argmax(scores, axis=1)
+            found[tf.reduce_max(scores, axis=1) < 3] = -1
+            return found
+    """
+    check = """
+        scores = tf.constant([[1.0, 2.0], [4.0, 3.0]])
+        assert program.keep_best(scores).numpy().tolist() == [[-1, 2], [4, -1]]
+        assert program.labels(scores).numpy().tolist() == [-1, 0]
+    """
+    assert_fix_works(source, check)

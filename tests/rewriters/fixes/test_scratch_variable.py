@@ -79,3 +79,27 @@ def test_a_variable_that_is_only_there_for_a_tape_may_go_into_a_model():
     lines = ["v = tf.Variable(x)", "with tf.GradientTape() as tape:", "    y = model(v)"]
     source = traced(*lines, "return tape.gradient(y, v)", signature="model, x")
     works(source, "close(program.f(tf.square, tf.constant(3.0)), 6)")
+
+
+def test_a_variable_that_is_optimised_within_one_call():
+    lines = [
+        "v = tf.Variable(tf.zeros_like(x))",
+        "for _ in range(2):",
+        "    with tf.GradientTape() as tape:",
+        "        loss = tf.square(v - x)",
+        "    v.assign_sub(0.25 * tape.gradient(loss, v))",
+        "return v.read_value()",
+    ]
+    works(traced(*lines), "close([program.f(tf.constant(4.0)) for _ in range(2)], [3, 3])")
+    early = [*lines[:4], "    v.assign_add(x)", *lines[4:]]
+    declined(traced(*early), "belongs to one call")
+
+
+def test_the_gradient_leaves_out_other_uses_of_the_first_value():
+    lines = ["v = tf.Variable(x)", "with tf.GradientTape() as tape:", "    y = v * v * x"]
+    works(traced(*lines, "return tape.gradient(y, v)"), "close(program.f(tf.constant(2.0)), 8)")
+
+
+def test_a_copy_under_a_tape_may_be_meant_to_stop_the_gradient():
+    lines = ["with tf.GradientTape():", "    v = tf.Variable(tf.sin(x))", "    return x - v"]
+    assert "stop_gradient" in caution(traced(*lines))

@@ -175,3 +175,23 @@ def test_a_cache_of_an_argument_is_declined():
 def test_a_constant_cache_serves_a_second_trace():
     check = "program.f(tf.ones(2))\nclose(program.f(tf.ones([1, 2])), [[0, 1]])"
     works(CACHE.format("tf.range(2.0)"), check)
+
+
+def test_a_setting_meets_an_argument_that_may_be_a_python_number():
+    source = """
+        rate = 0.5
+
+        @tf.function
+        def f(x):
+            return x * rate
+
+        def anneal(batches):
+            global rate
+            for batch in batches:
+                f(batch)
+                rate /= 2
+    """
+    check = (
+        "program.anneal([tf.ones([])])\nclose([program.f(2), program.f(tf.ones([]))], [0.5, 0.25])"
+    )
+    assert "dtype_hint" in works(source, check)

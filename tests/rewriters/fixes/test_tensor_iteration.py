@@ -157,3 +157,10 @@ def test_a_string_is_picked_in_the_graph_only_where_a_tensor_will_do():
 def test_the_lengths_of_strings_are_integers():
     source = traced("return tf.stack([tf.strings.length(w) for w in tf.strings.split(x)])", "x")
     assert_all_work({"words": source}, "same(words.f(tf.constant('a bcd')), [1, 3])")
+
+
+def test_a_count_that_python_needs_is_kept_if_the_length_may_be_static():
+    body = "y = 0.0\nfor k, v in enumerate({}):\n    y += v / [1.0, 2.0][k]\nreturn y"
+    best, hits = "tf.math.top_k(x, 2).values * tf.ones([])", "tf.boolean_mask(x, x > 0)"
+    assert_fixed(traced(body.format(best)), traced(body.format(f"tf.unstack({best})")), unsafe=True)
+    assert_declined(traced(body.format(hits)), "is no tensor")
