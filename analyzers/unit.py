@@ -14,7 +14,7 @@ from .model.events import Call, Event
 from .model.modes import Region
 from .model.modules import Module
 from .model.queries import may_be_for_other_setups
-from .model.state import Run
+from .model.state import Frame, Run
 from .model.workspace import Workspace
 from .project import Options
 from .results import Candidate, UnitResult
@@ -70,10 +70,16 @@ def _refuted_by_calls(run: Run) -> Iterator[str]:
             yield module.premise(frame.syntax, "eager")
         if mode.autograph and (module in on_compat_v1 or module.versions.written_for_tf1):
             yield module.premise(frame.syntax, "unconverted")
-        if not mode.traced and module in on_compat_v1:
+        if not mode.traced and module in on_compat_v1 and not _is_second_try(frame):
             yield module.premise(frame.syntax, "session")
         if mode.differentiated is False:
             yield module.premise(frame.syntax, "differentiated")
+
+
+def _is_second_try(frame: Frame) -> bool:
+    """Whether it runs eagerly only because we cannot see the callers of `compat.v1` code."""
+    *_, start = frame.stack()
+    return start.is_imagined and is_written_on_compat_v1(start.module)
 
 
 class _Subscriptions(dict[object, Sequence[_Check]]):
