@@ -162,6 +162,8 @@ def _rests_on_session(fault: Fault) -> bool:
 
 
 def _is_excused(fault: Fault) -> bool:
+    if _rests_on_session(fault) and not is_written_on_compat_v1(fault.frame.module):
+        return True
     return may_be_for_other_setups(fault.event) or (fault.raises and _is_expected(fault))
 
 

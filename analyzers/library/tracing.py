@@ -35,7 +35,7 @@ from . import python, shapes, tensors
 from .dispatch import models
 
 _AS_TF1 = ("import tensorflow.compat.v1 as tf\n",)
-_AS_TF2 = ("enable_eager_execution(", "enable_v2_behavior(", "GradientTape(", *TRACES)
+_AS_TF2 = ("enable_eager_execution(", "enable_v2_behavior(", "GradientTape(", ".numpy(", *TRACES)
 TRACED_BY_KERAS = "traced by Keras"
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from .modules import Module
@@ -88,18 +87,18 @@ def _terms(node: ast.expr) -> list[ast.expr]:
     return _terms(node.value) if isinstance(node, ast.Subscript) else [node]
 
 
-def _switches(function: FunctionNode) -> Iterator[str]:
-    """Names that are only ever tested for one of several ints, as the number of a mode is."""
-    reads, tested = Counter[str](), dict[str, list[int]]()
+def _switches(function: FunctionNode) -> list[str]:
+    """Names that are tested for one of several ints and never computed with, as a mode is."""
+    computed, tested = set[ast.AST](), dict[str, set[int]]()
     for node in ast.walk(function):
         match node:
-            case ast.Name(name):
-                reads[name] += 1
-            case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(int(number))]):
-                tested.setdefault(name, []).append(number)
-    for name, numbers in tested.items():
-        if len(set(numbers)) > 1 and len(numbers) == reads[name]:
-            yield name
+            case ast.BinOp():
+                computed.update(_terms(node))
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(int(number))]):
+                name = getattr(left.value if isinstance(left, ast.Subscript) else left, "id", "")
+                tested.setdefault(name, set()).add(number)
+    names = {getattr(node, "id", "") for node in computed}
+    return [name for name, numbers in tested.items() if len(numbers) > 1 and name not in names]
 
 
 def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
