@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 
+from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.operators import OPERATORS
 from ...analyzers.model.queries import same_value
 from ...analyzers.model.values import Py, Tensor, Value, constant
@@ -43,7 +44,9 @@ def hazard(
         power = constant(operands[1])
         if isinstance(power, int | float) and power >= 0 and power == int(power):
             return None
-        if not is_tensor(operands[0]):
+        is_whole = all("int" in (dtype_of(each) or "") for each in operands[:2])
+        # Integers refuse a negative exponent.
+        if not is_tensor(operands[0]) or (is_whole and is_tensor(operands[1])):
             position, harmless = 1, 0
     is_at_risk = position < len(operands) and is_tensor(operands[position])
     return (position, harmless) if is_at_risk else None

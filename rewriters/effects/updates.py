@@ -102,12 +102,19 @@ def assign_and_go_on(draft: Draft, frame: Frame, target: ast.expr, value: Value)
 def is_kept(draft: Draft, node: ast.AST) -> bool:
     """Whether the object itself is kept, so that it would show later changes to a Variable."""
     parent = draft.syntax.parent(node)
-    while isinstance(parent, ast.IfExp) and node is not parent.test:
+    while isinstance(parent, ast.IfExp | ast.BoolOp) and node is not getattr(parent, "test", None):
         node, parent = parent, draft.syntax.parent(parent)
     if isinstance(parent, ast.Call):
         return getattr(parent.func, "attr", "") in ("append", "insert", "add", "put")
     holders = ast.Assign | ast.AnnAssign | ast.Return | ast.List | ast.Tuple | ast.Dict | ast.Yield
-    return isinstance(parent, holders)
+    return isinstance(parent, holders) or getattr(parent, "elt", None) is node
+
+
+def is_passed_down(draft: Draft, node: ast.AST, writer: Frame) -> bool:
+    """Whether it is an argument of one of the calls that lead to the update in `writer`."""
+    call = draft.syntax.parent(node)
+    call = draft.syntax.parent(call) if isinstance(call, ast.keyword) else call
+    return any(frame.call_node is call for frame in writer.stack())
 
 
 def is_remade(value: ast.expr, first: ast.AST | None, scope: ast.AST) -> bool:

@@ -8,7 +8,7 @@ from ...analyzers.findings import Fix
 from ...analyzers.library.shapes import shape_of
 from ...analyzers.model.queries import same_value
 from ...analyzers.model.syntax import brief
-from ...analyzers.model.values import External, Value, is_variable
+from ...analyzers.model.values import Dict, External, Items, Value, is_variable
 from ...analyzers.rules.base import Fault
 from ..choices.arms import Arms, Place, children
 from ..choices.conditions import is_repeatable
@@ -153,10 +153,10 @@ def _require_rebindable(site: Site, statement: ast.stmt, owner: ast.expr) -> Non
         raise Decline(f"`{name}` is neither read nor returned afterwards")
     value = site.value(owner)
     for other in sorted(local_names(scope) - {name}):
-        if value in values_before(site, other, statement) and is_live_after(
-            syntax, other, statement
-        ):
-            site.caution(f"`{other}` is the same tensor as `{name}`, and keeps the old values")
+        held = values_before(site, other, statement)
+        held += [part for each in held if isinstance(each, Items | Dict) for part in each.parts()]
+        if value in held and is_live_after(syntax, other, statement):
+            site.caution(f"`{other}` holds the same tensor as `{name}`, and keeps the old values")
     is_given = isinstance(scope, Function) and name in parameters(scope)
     returns = (n for n in own_nodes(body_of(scope)) if isinstance(n, ast.Return) and n.value)
     if is_given and not any(returns):

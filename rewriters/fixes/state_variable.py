@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import TracedRead, Write
+from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.modes import Region, enclosing
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Items, Py, Tensor, Unknown, Value, is_variable
@@ -21,6 +22,7 @@ from ..effects.updates import (
     assign_instead,
     assignment_to,
     is_kept,
+    is_passed_down,
     is_remade,
     shapes_differ,
     step_of,
@@ -137,7 +139,11 @@ class _State:
         if isinstance(self.first, Tensor):
             return self.first.dtype or "float32"
         if not self.is_tensor or not isinstance(self.event, Write):
-            return _DTYPES[self.kind]
+            return (
+                "float64"
+                if self.kind == "float" and self._needs_all_digits()
+                else _DTYPES[self.kind]
+            )
         event = self.event
         at = event.target
         assert isinstance(at, ast.expr)
@@ -149,6 +155,16 @@ class _State:
         if self.kind == "float" and is_integer(dtype):
             raise Decline("it holds both floats and integer tensors")
         return dtype
+
+    def _needs_all_digits(self) -> bool:
+        """A Python float is a float64. That shows if Python compares it, or beside such tensors."""
+        for mention in self.place.mentions:
+            frame = self._traced_frame(mention)
+            if frame is None and isinstance(mention.parent, ast.Compare):
+                return True
+            if frame and "float64" in map(dtype_of, frame.values.values()):
+                return True
+        return False
 
     def rewrite_store(self, mention: Mention) -> None:
         draft, target = self.draft.in_module(mention.module), mention.node
@@ -189,7 +205,7 @@ class _State:
             return self._read_on_host(draft, node)
         if frame is not None and any(_is_pipeline(r) for r in enclosing(frame.entered)):
             draft.doubt("`tf.data` may work ahead or in parallel, and so change what is read")
-        if is_kept(draft, node):
+        if is_kept(draft, node) or is_passed_down(draft, node, self.event.frame):
             draft.call_method(node, "read_value")
         if frame is not None and not self.is_tensor:
             self.promotion.follow(frame, node, self.dtype)

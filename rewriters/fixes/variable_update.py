@@ -16,6 +16,7 @@ from ..effects.updates import (
     assign_instead,
     assignment_to,
     is_kept,
+    is_passed_down,
     is_remade,
     shapes_differ,
     step_of,
@@ -52,6 +53,7 @@ def assign_to_the_variable(fault: Fault) -> Fix:
     if fault.raises or not assign_and_go_on(draft, write.frame, target, write.value):
         assign_instead(draft, target, same_shape=same_shape)
     _keep_earlier_values(draft, write, statement)
+    _keep_histories(draft, write)
     _assign_in_other_methods(draft, write, statement)
     return draft.finish("Use `assign`", readings=["variable-update"] if fault.raises else [])
 
@@ -83,14 +85,41 @@ def _require_update_is_meant(
 
 
 def _keep_earlier_values(draft: Draft, write: Write, statement: ast.stmt) -> None:
-    """After `old = self.v`, the update must not show in `old`."""
-    place = ast.unparse(write.target)
-    for node, value in write.frame.values.items():
-        if value is write.previous and isinstance(node, ast.expr) and ast.unparse(node) == place:
-            holder = draft.syntax.statement_of(node)
-            is_read = isinstance(getattr(node, "ctx", None), ast.Load)
-            if is_read and holder.lineno < statement.lineno and is_kept(draft, node):
-                _copy_value(draft, node, holder)
+    """After `old = self.v`, here or in a caller, the update must not show in `old`."""
+    name, row = last_name(write.target), statement.lineno
+    for frame in write.frame.stack():
+        own = draft.in_module(frame.module)
+        for node, value in frame.values.items():
+            is_read = isinstance(getattr(node, "ctx", None), ast.Load) and value is write.previous
+            if is_read and isinstance(node, type(write.target)) and last_name(node) == name:
+                assert isinstance(node, ast.expr)
+                holder = own.syntax.statement_of(node)
+                if is_passed_down(own, node, write.frame):
+                    _copy(own, node)
+                elif holder.lineno < row and is_kept(own, node):
+                    _copy_value(own, node, holder)
+        # In a caller, a plain name is that of an argument, which must stay the Variable.
+        if write.kind != "attribute":
+            break
+        row = getattr(frame.call_node, "lineno", 0)
+
+
+def _keep_histories(draft: Draft, write: Write) -> None:
+    """In `history.append(self.v)`, each item must keep the value of its time."""
+    owner = write.frame.function.owner if write.frame.function else None
+    methods = owner.syntax.body if owner and write.kind == "attribute" else []
+    for method in methods:
+        is_setup = getattr(method, "name", "") in ("__init__", "build")
+        if method is not write.frame.syntax and not is_setup:
+            for node in ast.walk(method):
+                match node:
+                    case ast.Call(ast.Attribute(attr="append"), [item]):
+                        if ast.unparse(item) == ast.unparse(write.target):
+                            _copy(draft, item)
+
+
+def _copy(draft: Draft, node: ast.expr) -> None:
+    draft.put(node, f"{draft.tf('identity', node)}({draft.fix.text(node)})")
 
 
 def _copy_value(draft: Draft, node: ast.expr, holder: ast.stmt) -> None:
@@ -103,7 +132,7 @@ def _copy_value(draft: Draft, node: ast.expr, holder: ast.stmt) -> None:
         raise Decline(f"line {holder.lineno} keeps the Variable under another name")
     if isinstance(parent, ast.List | ast.Tuple | ast.Dict) and _is_handed_on(draft, holder):
         return draft.doubt(f"line {holder.lineno} keeps the Variable, and not its old value")
-    draft.wrap(node, lambda text: f"{draft.tf('identity', node)}({text})")
+    _copy(draft, node)
 
 
 def _is_handed_on(draft: Draft, holder: ast.stmt) -> bool:

@@ -195,3 +195,40 @@ def test_a_setting_meets_an_argument_that_may_be_a_python_number():
         "program.anneal([tf.ones([])])\nclose([program.f(2), program.f(tf.ones([]))], [0.5, 0.25])"
     )
     assert "dtype_hint" in works(source, check)
+
+
+def test_an_argument_keeps_the_count_from_before_the_call():
+    source = """
+        class Clock:
+            def __init__(self):
+                self.ticks = 0
+
+            def tick(self, x, before):
+                self.ticks += 1
+                return tf.abs(x) * before
+
+            @tf.function
+            def f(self, x):
+                return self.tick(x, before=self.ticks)
+    """
+    works(source, "c = program.Clock()\nclose([c.f(tf.ones([])) for _ in range(3)], [0, 1, 2])")
+
+
+def test_a_setting_that_python_compares_keeps_all_its_digits():
+    source = """
+        class Cooling:
+            def __init__(self):
+                self.heat = 1.0
+
+            @tf.function
+            def f(self, x):
+                return tf.abs(x) * self.heat
+
+            def run(self):
+                seen = []
+                while self.heat > 0.1:
+                    seen.append(self.f(tf.ones([])))
+                    self.heat -= 0.1
+                return seen
+    """
+    works(source, "close(program.Cooling().run(), np.arange(10, 0, -1) / 10)")

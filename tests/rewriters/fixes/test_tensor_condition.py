@@ -333,3 +333,8 @@ def test_a_file_that_can_do_without_tensorflow_gets_keras_ops():
                 return x if self.gain > 0 else -x
     """
     assert "keras.ops.cond" in fully_fixed(source, flags=("--keras-version", "3"))["program.py"]
+
+
+def test_an_integer_power_gets_no_negative_exponent():
+    source = traced("return x**x if x > 0 else x", dtype="int32")
+    assert_fix_works(source, "assert program.f([2, -3]).numpy().tolist() == [4, -3]")

@@ -81,3 +81,28 @@ def test_a_list_keeps_the_value_from_before_the_update():
     works(GROWING.format("seen = [self.new]", "tf.stack(seen)"), check)
     assert "not its old value" in caution(GROWING.format("seen = [self.new]", "report(seen)"))
     declined(GROWING.format("self.log.last = self.new", "None"), "under another name")
+
+
+def test_callers_and_histories_keep_the_values_of_their_time():
+    source = """
+        class Growing:
+            def __init__(self):
+                self.size = tf.Variable(1.0)
+
+            def grow(self, before):
+                self.size = self.size * 2
+                return before
+
+            @tf.function
+            def step(self):
+                old = self.size
+                return self.grow(self.size) + old
+
+            def run(self):
+                sums, sizes = [], []
+                for _ in range(2):
+                    sums.append(self.step())
+                    sizes.append(self.size)
+                return sums, sizes
+    """
+    works(source, "close(program.Growing().run(), [[2, 4], [2, 4]])")
