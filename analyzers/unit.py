@@ -129,9 +129,9 @@ class _Unit:
         """Turn faults into findings, now that the frames hold the values of all their lines."""
         faults, self.faults = sorted(self.faults, key=lambda fault: fault.rule.code), []
         first: dict[object, Fault] = {}
-        certain = {fault.node for fault in faults if not _rests_on_session(fault)}
+        certain = {fault.node for fault in faults if not fault.event.mode.presumes_session}
         for fault in faults:
-            if _rests_on_session(fault) and fault.node in certain:
+            if fault.event.mode.presumes_session and fault.node in certain:
                 continue
             same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
             if same.node is fault.node and not _is_excused(fault):
@@ -141,7 +141,7 @@ class _Unit:
         rule = fault.rule
         with self.run.out_of_order():
             plan = self.planner(fault) if self.planner else None
-        if isinstance(plan, Fix) and not plan.caution and _rests_on_session(fault):
+        if isinstance(plan, Fix) and not plan.caution and fault.event.mode.presumes_session:
             plan = plan._replace(caution="the code must really build a TF1 graph")
         return Finding(
             fault.frame.module.source.place(_span(fault.node)),
@@ -157,12 +157,8 @@ class _Unit:
         )
 
 
-def _rests_on_session(fault: Fault) -> bool:
-    return fault.assumed and fault.event.mode.session
-
-
 def _is_excused(fault: Fault) -> bool:
-    if _rests_on_session(fault) and not is_written_on_compat_v1(fault.frame.module):
+    if fault.event.mode.presumes_session and not is_written_on_compat_v1(fault.frame.module):
         return True
     return may_be_for_other_setups(fault.event) or (fault.raises and _is_expected(fault))
 

@@ -29,6 +29,10 @@ class Mode(NamedTuple):
     premises: Premises = CERTAIN
 
     @property
+    def presumes_session(self) -> bool:
+        return self.session and self.assumed is not None
+
+    @property
     def eager(self) -> Mode:
         return Mode(v1_behavior=self.v1_behavior, differentiated=self.differentiated)
 
