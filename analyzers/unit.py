@@ -8,13 +8,13 @@ from functools import cache
 from typing import Any
 
 from .findings import Definition, Finding, Fix, Step
-from .library.tracing import is_written_on_compat_v1
 from .model import roots
 from .model.events import Call, Event
+from .model.graph_code import is_evident, is_on_compat_v1
 from .model.modes import Region
 from .model.modules import Module
 from .model.queries import may_be_for_other_setups
-from .model.state import Frame, Run
+from .model.state import Run
 from .model.workspace import Workspace
 from .project import Options
 from .results import Candidate, UnitResult
@@ -62,24 +62,14 @@ def _is_migrating(options: Options) -> bool:
 
 
 def _refuted_by_calls(run: Run) -> Iterator[str]:
-    modules = {frame.module for frame in run.entered}
-    on_compat_v1 = set(filter(is_written_on_compat_v1, modules))
     for frame in run.entered:
         mode, module = frame.first_mode, frame.module
-        if mode.traced:
+        if mode.traced and not mode.presumed:
             yield module.premise(frame.syntax, "eager")
-        if mode.autograph and (module in on_compat_v1 or module.versions.written_for_tf1):
+        if mode.autograph and (module.versions.written_for_tf1 or is_on_compat_v1(module)):
             yield module.premise(frame.syntax, "unconverted")
-        if not mode.traced and module in on_compat_v1 and not _is_second_try(frame):
-            yield module.premise(frame.syntax, "session")
         if mode.differentiated is False:
             yield module.premise(frame.syntax, "differentiated")
-
-
-def _is_second_try(frame: Frame) -> bool:
-    """Whether it runs eagerly only because we cannot see the callers of `compat.v1` code."""
-    *_, start = frame.stack()
-    return start.is_imagined and is_written_on_compat_v1(start.module)
 
 
 class _Subscriptions(dict[object, Sequence[_Check]]):
@@ -129,9 +119,9 @@ class _Unit:
         """Turn faults into findings, now that the frames hold the values of all their lines."""
         faults, self.faults = sorted(self.faults, key=lambda fault: fault.rule.code), []
         first: dict[object, Fault] = {}
-        certain = {fault.node for fault in faults if not fault.event.mode.presumes_session}
+        certain = {fault.node for fault in faults if not fault.event.mode.presumed}
         for fault in faults:
-            if fault.event.mode.presumes_session and fault.node in certain:
+            if fault.event.mode.presumed and fault.node in certain:
                 continue
             same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
             if same.node is fault.node and not _is_excused(fault):
@@ -141,8 +131,8 @@ class _Unit:
         rule = fault.rule
         with self.run.out_of_order():
             plan = self.planner(fault) if self.planner else None
-        if isinstance(plan, Fix) and not plan.caution and fault.event.mode.presumes_session:
-            plan = plan._replace(caution="the code must really build a TF1 graph")
+        if isinstance(plan, Fix) and not plan.caution and fault.event.mode.presumed:
+            plan = plan._replace(caution="the code must really run in a graph")
         return Finding(
             fault.frame.module.source.place(_span(fault.node)),
             rule.code,
@@ -158,7 +148,7 @@ class _Unit:
 
 
 def _is_excused(fault: Fault) -> bool:
-    if fault.event.mode.presumes_session and not is_written_on_compat_v1(fault.frame.module):
+    if fault.event.mode.presumed and not is_evident(fault.event):
         return True
     return may_be_for_other_setups(fault.event) or (fault.raises and _is_expected(fault))
 

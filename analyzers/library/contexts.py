@@ -22,7 +22,7 @@ def enter(frame: Frame, node: ast.expr, manager: Value) -> None:
     elif name == "tf.init_scope":
         frame.region = Region("once", frame, node)
         frame.mode = frame.mode if frame.mode.session else frame.mode.eager
-    elif name in _GRAPHS and (not frame.mode.session or frame.mode.presumes_session):
+    elif name in _GRAPHS and (not frame.mode.session or frame.mode.presumed):
         tracing.enter_session(frame, node, "a TF1 graph is built here")
     elif manager.call is not None or name:
         called = name or (manager.call.name if manager.call else "")

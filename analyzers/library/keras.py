@@ -70,7 +70,10 @@ _SAME_SHAPE = frozenset(
     "Activation ReLU LeakyReLU ELU Softmax Dropout BatchNormalization LayerNormalization "
     "Rescaling Identity GaussianNoise".split()
 )
-_ONE_OUTPUT = ("Dense", "Conv", "Flatten", "Embedding", "Global", "Max", "Average", "Concat", "Add")
+_ONE_OUTPUT = (
+    *("Dense", "EinsumDense", "Conv1D", "Conv2D", "Conv3D", "Depthwise", "Separable", "Flatten"),
+    *("Embedding", "Global", "Max", "Average", "Concat", "Add", "Reshape", "UpSampling"),
+)
 STAR_EXPORTS = {
     "keras": {
         *"activations backend callbacks constraints layers losses metrics models".split(),
@@ -143,7 +146,7 @@ def trace_method(frame: Frame, instance: Instance, name: str) -> None:
         return
     differentiated = role.differentiated if name not in _STEPS else None
     frame.mode = traced_mode(frame.mode, keras_version(run, cls), differentiated)._replace(
-        session=False, premises=frozenset({traced_premise(cls.module, cls.syntax)})
+        session=False, presumed=False, premises=frozenset({traced_premise(cls.module, cls.syntax)})
     )
     place = Call(Frame(run, cls.closure), cls.syntax, [], {})
     frame.region = tracing.trace_region(frame, place, f"Keras traces `{cls.syntax.name}.{name}`")

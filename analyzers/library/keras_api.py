@@ -117,12 +117,12 @@ def _trace_callback(
     if cls and count == 2 and (method := keras.called_method(frame.run, cls)):
         callback, version = Partial(method, [callback], {}), keras.keras_version(frame.run, cls)
     function = underlying_function(callback)
-    if function is None or (frame.mode.traced and not frame.mode.session):
+    if function is None or frame.mode.in_function:
         return
     claim = keras.traced_premise(function.module, function.syntax)
     frame.run.keras_callbacks.add(claim)
     mode = keras.traced_mode(frame.mode, version, differentiated)
-    mode = mode._replace(session=False, premises=frozenset({claim}))
+    mode = mode._replace(session=False, presumed=False, premises=frozenset({claim}))
     with frame.within(tracing.trace_region(frame, call, f"Keras traces `{function.name}`"), mode):
         arguments = list(tracing.promised_arguments(frame, callback, count))
         for value in arguments:

@@ -102,9 +102,12 @@ def _constant(call: Call) -> Value:
     return tensors.keep_batch(result(call, chosen_dtype(call, 1, own), shape), [value])
 
 
-@_special("cast", "to_float")
+_CASTS = {"to_float": "float32", "to_double": "float64", "to_int32": "int32", "to_int64": "int64"}
+
+
+@_special("cast", *_CASTS)
 def _cast(call: Call) -> Value:
-    dtype = chosen_dtype(call, 1, "float32" if call.op == "to_float" else None)
+    dtype = _CASTS.get(call.op) or chosen_dtype(call, 1, None)
     return tensors.keep_batch(result(call, dtype, shape_of(first(call))), [first(call)])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Literal, NamedTuple
 
 ShapeRule = Literal["first", "broadcast", "reduce", "given", "scalar", "unknown"]
@@ -97,14 +98,18 @@ NOT_TENSORS = frozenset(
     "inverse_stft_window_fn write_file write_graph tf_record_iterator create_rng_state".split()
 )
 
-_ONE_RESULT = ("tf.math", "tf.image", "tf.strings", "keras.activations")
-_SEVERAL_RESULTS = ("_k", "with_offsets", "bounding_box", "suppression", "gradients")
+_ONE_RESULT = ("tf.math", "tf.image", "tf.strings", "keras.activations", "tf.nn", "tf.linalg")
+_SEVERAL_RESULTS = re.compile(
+    r"_k|with_offsets|bounding_box|suppression|gradients|moments|ctc_|argmax|statistics|sampler"
+    r"|fractional|isotonic|fused|rnn|accidental|^(eig|eigh|eigh_tridiagonal|svd|qr|lu|normalize)$"
+    r"|slogdet|collapse"
+)
 
 
 def gives_one_tensor(name: str) -> bool:
     """For a function of TENSOR_NAMESPACES that has no row above."""
     namespace, _, last = name.rpartition(".")
-    return namespace in _ONE_RESULT and not any(word in last for word in _SEVERAL_RESULTS)
+    return namespace in _ONE_RESULT and not _SEVERAL_RESULTS.search(last)
 
 
 _SYNONYMS = {
@@ -120,7 +125,7 @@ _SYNONYMS = {
         **{"clip": "clip_by_value", "isnan": "is_nan", "isinf": "is_inf", "isfinite": "is_finite"},
         **{"convert_to_tensor": "constant", "array": "constant", "arange": "range"},
         **{"arccos": "acos", "arcsin": "asin", "random_uniform": "uniform"},
-        **{"random_normal": "normal"},
+        **{"random_normal": "normal", "dot": "tensordot", "batch_dot": "tensordot"},
     },
 }
 _OP_NAMESPACES = ("tf", *TENSOR_NAMESPACES)

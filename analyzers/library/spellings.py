@@ -29,6 +29,8 @@ _RENAMES = [
     (r"keras\.(?=Metric$)", "keras.metrics."),
     (r"tensorflow\.(?=(optimizers|metrics|losses)\.[A-Zs])", "keras."),
     (rf"tensorflow\.python\.ops\.({_PRIVATE_OPS})\.", "tensorflow."),
+    (r"tensorflow\.python\.util\.nest\b", "tensorflow.nest"),
+    (r"six\.moves\.x?(?=range$|zip$)", ""),
     (r"tensorflow\.python\.eager\.def_function\.", "tensorflow."),
     (r"tensorflow\b", "tf"),
     (r"numpy\b", "np"),
@@ -40,7 +42,7 @@ _PATTERNS = [(re.compile(pattern), replacement) for pattern, replacement in _REN
 def external(path: str, tf1: bool = False) -> External:
     """The value of the dotted name `path`. With `tf1`, plain `tensorflow` is TF1."""
     name = path
-    if path.startswith(("tensorflow", "keras", "tf_keras", "numpy")):
+    if path.startswith(("tensorflow", "keras", "tf_keras", "numpy", "six")):
         for pattern, replacement in _PATTERNS:
             if match := pattern.match(name):
                 name = replacement + name[match.end() :]

@@ -9,7 +9,6 @@ from ..model import calls, classes
 from ..model.events import Call, TracedCall
 from ..model.merging import MAX_NESTING
 from ..model.modes import Mode, Region
-from ..model.modules import Module
 from ..model.parameters import parameters_of, presume
 from ..model.state import Frame, Run
 from ..model.syntax import positional_parameters
@@ -30,12 +29,9 @@ from ..model.values import (
     is_none,
     underlying_function,
 )
-from ..model.words import TRACES
 from . import python, shapes, tensors
 from .dispatch import models
 
-_AS_TF1 = ("import tensorflow.compat.v1 as tf\n",)
-_AS_TF2 = ("enable_eager_execution(", "enable_v2_behavior(", "GradientTape(", ".numpy(", *TRACES)
 TRACED_BY_KERAS = "traced by Keras"
 
 
@@ -44,20 +40,6 @@ def enter_session(frame: Frame, node: ast.AST, reason: str, v1_behavior: bool = 
     frame.mode = Mode(traced=True, session=True, v1_behavior=v1_behavior or frame.mode.v1_behavior)
     frame.region = Region("session", frame, node)
     frame.region.reason = reason
-
-
-def is_written_on_compat_v1(module: Module) -> bool:
-    """Whether it takes `compat.v1` for TensorFlow itself, as code for TF1 graphs does."""
-    return module.mentions(None, _AS_TF1) and not module.mentions(None, _AS_TF2)
-
-
-def presume_session(frame: Frame, function: Function) -> None:
-    """Take `function` to build a TF1 graph, unless some call shows that it does not."""
-    enter_session(frame, frame.module.tree, "this file takes `compat.v1` for TensorFlow")
-    claim = function.module.premise(function.syntax, "session")
-    frame.mode = frame.mode._replace(
-        assumed="that the code builds a TF1 graph", premises=frozenset({claim})
-    )
 
 
 @models("tf.disable_eager_execution", "tf.disable_v2_behavior")
@@ -128,7 +110,8 @@ def call_traced(traced: Wrapped, call: Call) -> Value:
         traced=True, autograph=autograph, xla=xla or frame.mode.xla, session=False, assumed=None
     )
     region = frame.region
-    if not frame.mode.traced or frame.mode.session:
+    if not frame.mode.in_function:
+        mode = mode._replace(presumed=False)
         name = getattr(underlying_function(traced), "name", "this function")
         region = trace_region(frame, options, f"`tf.function` traces `{name}`")
     with frame.within(region, mode):

@@ -31,7 +31,7 @@ def _variable(call: Call) -> Value:
 @models("tf.placeholder", "tf.placeholder_with_default")
 def _placeholder(call: Call) -> Value:
     # It raises when run eagerly, so a graph is being built.
-    if not call.mode.traced or call.mode.presumes_session:
+    if not call.mode.traced or call.mode.presumed:
         tracing.enter_session(call.frame, call.node, "a placeholder shows that this is a TF1 graph")
     dtype = tensors.dtype_named_by(call.arg(0, "dtype")) or dtype_of(call.arg(0, "input"))
     return op_calls.result(

@@ -9,7 +9,7 @@ from types import NoneType
 
 from ..library import dispatch, wrappers
 from ..library.spellings import external
-from . import attributes, branches, classes, expressions, names, statements
+from . import attributes, branches, classes, expressions, graph_code, names, statements
 from .events import Call, Recursion
 from .following import is_worth_following
 from .merging import blur, forget_length, join_all
@@ -178,6 +178,8 @@ def unknown_result(call: Call, callee: Value | None = None) -> Value:
 
 def _call_function(function: Function, call: Call) -> Value:
     caller = call.frame
+    if not caller.mode.traced and not caller.run.muted:
+        graph_code.note_eager_call(caller, function)
     if not is_worth_following(function, call):
         return unknown_result(call)
     function.called = True

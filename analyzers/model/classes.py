@@ -147,7 +147,7 @@ def instantiate(cls: Class, call: Call) -> Value:
     run.instances.append(instance)
     # Most instances are never looked into, so construction waits unless it may itself be a fault.
     given = [*call.args, *call.kwargs.values()]
-    in_trace = frame.mode.traced and not frame.mode.session
+    in_trace = frame.mode.in_function
     if in_trace or any(isinstance(v, (Function, Wrapped)) for v in given):
         initialise(instance, frame)
     if in_trace:

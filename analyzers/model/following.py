@@ -37,7 +37,7 @@ _CONSTRUCTORS = ("__init__", "build", "__post_init__")
 
 def is_worth_following(function: Function, call: Call) -> bool:
     frame, mode = call.frame, call.frame.mode
-    if frame.is_imagined or (mode.traced and not mode.session):
+    if frame.is_imagined or mode.in_function:
         return frame.depth < MAX_DEPTH
     if _is_run_nowhere_else(function, frame):
         return frame.depth < MAX_INNER_DEPTH

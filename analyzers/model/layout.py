@@ -37,6 +37,9 @@ class Layout:
             self._stems[stem] = next(filter(self._is_file, paths), None)
         return self._stems[stem]
 
+    def is_package(self, folder: str) -> bool:
+        return self._is_file(folder + os.sep + "__init__.py")
+
     def exists(self, stem: str) -> bool:
         """Whether `stem` is a module, a package, or a folder that serves as one."""
         if self.file_of(stem):
@@ -86,7 +89,7 @@ class Layout:
 
     def _top_of(self, folder: str) -> str:
         """The folder from which the package that holds `folder` is imported."""
-        while self._is_file(folder + os.sep + "__init__.py") and os.path.dirname(folder) != folder:
+        while self.is_package(folder) and os.path.dirname(folder) != folder:
             folder = os.path.dirname(folder)
         return folder
 
@@ -103,7 +106,7 @@ class Layout:
     def _inside_package(self, folder: str) -> bool:
         while len(folder) > len(self.project.root):
             folder = os.path.dirname(folder)
-            if self._is_file(folder + os.sep + "__init__.py"):
+            if self.is_package(folder):
                 return True
         return False
 

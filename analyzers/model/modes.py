@@ -25,12 +25,15 @@ class Mode(NamedTuple):
     """TF1 itself or `disable_v2_behavior`: old control flow, and `==` compares identity."""
     differentiated: bool | None = None
     assumed: str | None = None
-    """The assumption that `autograph` rests on, or `session` if that is set."""
+    """The version assumption that `autograph` rests on."""
+    presumed: bool = False
+    """Nothing that we see traces it, but it is written for graphs. See `graph_code`."""
     premises: Premises = CERTAIN
 
     @property
-    def presumes_session(self) -> bool:
-        return self.session and self.assumed is not None
+    def in_function(self) -> bool:
+        """Whether a `tf.function` or the like has begun a trace."""
+        return self.traced and not self.session and not self.presumed
 
     @property
     def eager(self) -> Mode:

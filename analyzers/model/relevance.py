@@ -31,6 +31,7 @@ from .values import Class, External, Function, Package, Py, Unknown, Value
 from .words import (
     BUILDS_TENSORS,
     CONTROL_FLOW,
+    GRAPH_LOOPS,
     KERAS_METHODS,
     MAKES_VARIABLES,
     STARTS_TRACING,
@@ -125,10 +126,13 @@ class Relevance:
     def _own_words(self) -> Iterator[str]:
         """The file's own names for traced functions and for the callables that matter."""
         module = self.module
+        is_application = not self.run.workspace.layout.is_package(module.folder)
         for name, origin in self._origins():
             if isinstance(origin, _Origin):
                 tracing = self.run.workspace.tracing_names(origin.path)
-                if origin.name is None:
+                if is_application and self.run.workspace.mentions(origin.path, GRAPH_LOOPS):
+                    yield name  # To call it eagerly shows that it needs no graph.
+                elif origin.name is None:
                     yield from (f"{name}.{member}" for member in sorted(tracing))
                 elif origin.name in tracing:
                     yield name

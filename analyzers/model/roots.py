@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..library import keras, tracing
-from . import calls, classes, names, statements
+from . import calls, classes, graph_code, names, statements
 from .events import Call, Finish
 from .modes import Region
 from .modules import Module
@@ -35,17 +35,16 @@ def run_file(
     statements.execute(script, module.tree.body)
     after_each()
     relevance.includes_everything |= script.mode.traced
-    is_on_compat_v1 = not script.mode.traced and tracing.is_written_on_compat_v1(module)
     visited: set[object] = set()
 
     def run_unvisited() -> None:
         for start in _starting_points(script, relevance, visited):
             mark = len(run.journal)
             run.traced_reads.clear()
-            run.presumes_session = is_on_compat_v1
+            run.may_presume, run.has_presumed = not script.mode.traced, False
             start()
-            if is_on_compat_v1 and has_faults():
-                run.presumes_session = False  # Some may be faults in any mode.
+            if run.has_presumed and has_faults():
+                run.may_presume = False  # Some may be faults in any mode.
                 start()
             after_each()
             # Inner functions must run while the names that they close over are still bound.
@@ -73,7 +72,10 @@ def _starting_points(script: Frame, relevance: Relevance, visited: set[object]) 
         run.unvisited = []
         for value in batch:
             syntax = value.creation.node if isinstance(value, Wrapped) else value.syntax
-            identity = syntax, getattr(underlying_function(value), "syntax", None)
+            # A method of a base class may wrap something else for each heir.
+            maker = value.creation.frame.receiver if isinstance(value, Wrapped) else None
+            function = underlying_function(value)
+            identity = syntax, getattr(function, "syntax", None), getattr(maker, "cls", None)
             if identity in visited or _is_covered(value):
                 continue
             visited.add(identity)
@@ -132,8 +134,8 @@ def _starting_frame(script: Frame, callee: Value | None = None) -> Frame:
         and not callee.creation.mode.traced
     ):
         frame.region = callee.creation.region or frame.region
-    if function and script.run.presumes_session:
-        tracing.presume_session(frame, function)
+    if function and script.run.may_presume and not function.wrapped:
+        script.run.has_presumed |= graph_code.presume(frame, function)
     return frame
 
 
@@ -208,11 +210,15 @@ def _is_special(decorator: ast.expr) -> bool:
     return name not in ("property", "setter", "staticmethod", "classmethod", "abstractmethod")
 
 
+def _is_inner(function: Function) -> bool:
+    return function.owner is None or function.closure is not function.owner.closure
+
+
 def _call_method(script: Frame, instance: Instance, member: Value, node: ast.FunctionDef) -> None:
     wrapper = member.wrapper if isinstance(member, Wrapped) else ""
     receivers = {"staticmethod": [], "classmethod": [instance.cls]}.get(wrapper, [instance])
     function = underlying_function(member)
-    if function is not None and function.syntax is not node and function.owner is None:
+    if function is not None and function.syntax is not node and _is_inner(function):
         # A decorator's wrapper may call the method in a way that we cannot follow.
         seen = len(script.run.entered)
         _call_blindly(script, Partial(member, receivers, {}), node)

@@ -142,7 +142,8 @@ class Run:
         self.listener = listener
         self.muted = False
         self.functions_run_eagerly = False
-        self.presumes_session = False
+        self.may_presume = self.has_presumed = False
+        """Of the present starting point. See `graph_code`."""
         self.globals: dict[str, Scope] = {}
         """The scope of each module that was looked into."""
         self.refuted: set[str] = set()

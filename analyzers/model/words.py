@@ -32,6 +32,8 @@ CONTROL_FLOW = (
         " is False",
     ),
 )
+GRAPH_LOOPS = ("while_loop(", "tf.scan(")
+"""Libraries write `tf.cond`, `tf.map_fn` and loops over `tf.range` for eager runs too."""
 STARTS_TRACING = (
     *TRACES,
     *(".map(", ".filter(", "flat_map(", "interleave(", "take_while(", ".reduce(", "vectorized_map"),

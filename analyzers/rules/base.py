@@ -97,7 +97,9 @@ class Rule:
         - `details`: anything that a fixer needs beyond the event.
         """
         presumed = frozenset[str]().union(*(part.premises for part in relies_on if part))
-        assumed = event.mode.assumed if on_autograph or event.mode.session else None
+        assumed = event.mode.assumed if on_autograph else None
+        if event.mode.presumed:
+            assumed = f"that the code runs in a {'TF1 ' * event.mode.session}graph"
         if assumed:
             message += f" This assumes {assumed}."
         fault = Fault(self, event, node or event.node, frame or event.frame, message)
@@ -126,7 +128,7 @@ class Fault:
     presumed: bool
     """It rests on a parameter being a tensor, so a safe fix must also suit a Python value."""
     assumed: bool
-    """It rests on Keras 3, so a safe fix must also suit Keras 2, or on there being a TF1 graph."""
+    """It rests on Keras 3, so a safe fix must also suit Keras 2, or on there being a graph."""
     premises: Premises
     raises: bool
     cause: object

@@ -47,7 +47,7 @@ def _check(identity: Identity) -> Fault | None:
         message = "`is` compares identity, and a tensor is never `True` or `False`."
     elif all(map(is_variable, operands)) or identity.left is identity.right:
         return None  # Asking whether two variables, or two items of a list, are one is an idiom.
-    elif not all(map(_is_numeric, operands)) or identity.mode.presumes_session:
+    elif not all(map(_is_numeric, operands)) or identity.mode.presumed:
         return None  # `compat.v1` code is also run under `tf.function`, where `==` works.
     else:
         message = "In a TF1 graph this compares the Python objects, whatever their values are."

@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..model.events import LoopCall, MapCall
 from ..model.merging import describe, structure_conflict
 from ..model.queries import accepted_counts, count_of
-from ..model.values import Array, Dict, Items, Py, Tensor, Value, is_none
+from ..model.values import UNKNOWN, Array, Dict, Items, Py, Tensor, Value, is_none
 from .base import Fault, Rule
 from .list_in_loop import is_longer_copy
 
@@ -83,7 +83,15 @@ def _scan_result(scan: MapCall) -> Fault | None:
 @RULE.on(MapCall)
 def _fold_result(fold: MapCall) -> Fault | None:
     initial = fold.call.arg(2, "initializer")
-    if fold.call.name not in ("tf.scan", "tf.foldl", "tf.foldr") or not initial or is_none(initial):
+    if fold.call.name not in ("tf.scan", "tf.foldl", "tf.foldr"):
+        return None
+    accepted = accepted_counts(fold.call.arg(0, "fn") or UNKNOWN)
+    if accepted is not None and 2 not in accepted:
+        message = (
+            f"`{fold.call.name}` passes a state and an element, but `fn` takes {accepted.start}."
+        )
+        return RULE.fault(fold, message, advice="Take two parameters, and unpack them inside.")
+    if initial is None or is_none(initial):
         return None
     conflict = structure_conflict(initial, fold.returned)
     if conflict is None:

@@ -4,6 +4,7 @@ import ast
 
 from ..model.events import Jump
 from ..model.queries import staged_branch
+from ..model.syntax import names_in
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -45,7 +46,11 @@ def _check(jump: Jump) -> Fault | None:
     if branch is None or branch.premises:
         return None
     if branch.frame is not jump.frame and branch is not jump.frame.entered:
-        return None  # A helper that always raises, such as an abstract method.
+        return None  # A helper that always raises.
+    if "NotImplementedError" in names_in(jump.node) and jump.node in getattr(
+        jump.frame.syntax, "body", ()
+    ):
+        return None  # An abstract method.
     if branch.call is None and branch.frame is not jump.frame:
         return None
     message = "Both branches are traced, so this raises whatever the value of the condition."

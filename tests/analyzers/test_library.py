@@ -7,7 +7,7 @@ import json
 
 import pytest
 from ctlflow.analyzers.library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES, STAR_EXPORTS
-from ctlflow.analyzers.library.ops import OPS
+from ctlflow.analyzers.library.ops import OPS, gives_one_tensor
 from ctlflow.analyzers.model import names, statements
 from ctlflow.analyzers.model.state import Frame, Run
 from ctlflow.analyzers.model.values import UNSURE, Tensor
@@ -181,3 +181,20 @@ def test_star_imports_give_the_listed_names():
         for module, names in STAR_EXPORTS.items()
     )
     check_on_tensorflow("\n".join(checks))
+
+
+def test_functions_said_to_give_one_tensor_document_no_tuple():
+    listing = """
+import inspect, json, re
+import tensorflow as tf
+several = []
+for namespace in ("nn", "linalg"):
+    for name, function in inspect.getmembers(getattr(tf, namespace), inspect.isfunction):
+        returns = (inspect.getdoc(function) or "").partition("Returns:")[2].strip()
+        if re.match(r"(A|a) (named ?)?(tuple|pair)|Tuple|Two|Four", returns):
+            several.append(f"tf.{namespace}.{name}")
+print(json.dumps(several))
+"""
+    several = json.loads(check_on_tensorflow(listing).splitlines()[-1])
+    assert "tf.nn.moments" in several
+    assert [name for name in several if gives_one_tensor(name)] == []

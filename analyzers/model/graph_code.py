@@ -1,0 +1,71 @@
+"""Library code that is evidently written for graphs, though nothing in sight traces it.
+
+It is run as if traced. A fault that needs this is a warning, and an application that calls the
+function eagerly drops it.
+"""
+
+from __future__ import annotations
+
+import os
+
+from .events import Event, LoopCall, MapCall
+from .modes import Mode, Region
+from .modules import Module
+from .state import Frame
+from .values import Function
+from .words import GRAPH_LOOPS, TRACES
+
+_AS_TF1 = ("import tensorflow.compat.v1 as tf\n",)
+_EAGER = (".numpy(", "GradientTape(", *TRACES)
+_AS_TF2 = ("enable_eager_execution(", "enable_v2_behavior(", *_EAGER)
+_CLAIM = "runs in a graph"
+
+
+def is_on_compat_v1(module: Module) -> bool:
+    """Whether it takes `compat.v1` for TensorFlow itself, as code for TF1 graphs does."""
+    return module.mentions(None, _AS_TF1) and not module.mentions(None, _AS_TF2)
+
+
+def is_library(module: Module) -> bool:
+    return module.workspace.layout.is_package(module.folder) and not _is_test(module)
+
+
+def _is_test(module: Module) -> bool:
+    return "test" in os.path.basename(module.path)
+
+
+def presume(frame: Frame, function: Function) -> bool:
+    """Start a graph in `frame` if `function` is such code, and return whether it is."""
+    module, syntax = function.module, function.syntax
+    if is_on_compat_v1(frame.module):
+        mode = Mode(traced=True, session=True)
+        reason = "this file takes `compat.v1` for TensorFlow"
+    elif module.mentions(syntax, GRAPH_LOOPS) and is_library(module):
+        if module.mentions(syntax, _EAGER):
+            return False
+        mode = Mode(traced=True, autograph=True)
+        reason = f"`{function.name}` is written with a graph loop"
+    else:
+        return False
+    frame.mode = mode._replace(presumed=True, premises=frozenset({module.premise(syntax, _CLAIM)}))
+    frame.region = Region("session", frame, syntax if module is frame.module else frame.syntax)
+    frame.region.reason = reason
+    return True
+
+
+def note_eager_call(frame: Frame, function: Function) -> None:
+    """Unless it is made by a test, or by other library code whose callers we cannot see."""
+    module = frame.run.module
+    *_, start = frame.stack()
+    if start.is_imagined and (frame is start or is_library(module) or is_on_compat_v1(module)):
+        return
+    if not _is_test(module):
+        frame.run.refuted.add(function.module.premise(function.syntax, _CLAIM))
+
+
+def is_evident(event: Event) -> bool:
+    """Whether the event concerns the very code that was written for graphs."""
+    if event.mode.session:
+        return is_on_compat_v1(event.frame.module)
+    in_body = any(region.kind == "loop-body" for region in event.regions())
+    return in_body or isinstance(event, (LoopCall, MapCall))
