@@ -40,7 +40,7 @@ from .values import (
 MAX_LIKE_CALLS = 3
 """Further calls of a function with the same sorts of arguments are not followed."""
 NEAR_DEPTH = 3
-MAX_FAR_CALLS = 4
+MAX_FAR_CALLS = 2
 
 _CALLBACKS = frozenset({Function, Partial, External})
 _CALLABLES = frozenset({Function, Partial, Wrapped, Class})

@@ -30,6 +30,8 @@ MAX_DEPTH = 9
 MAX_INNER_DEPTH = 6
 MAX_EAGER_DEPTH = 3
 SMALL_BODY = 3
+FACTORY_BODY = 8
+"""A longer function in another file is seldom there to return what it makes."""
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 _CONSTRUCTORS = ("__init__", "build", "__post_init__")
@@ -45,7 +47,8 @@ def is_worth_following(function: Function, call: Call) -> bool:
     assert not isinstance(syntax, ast.Lambda)
     if syntax.name in _CONSTRUCTORS:
         return frame.depth < MAX_DEPTH and _makes_useful_instance(function, call)
-    if frame.depth >= MAX_EAGER_DEPTH:
+    is_far = function.module is not frame.run.module
+    if frame.depth >= MAX_EAGER_DEPTH - (is_far and mode.presumed):
         return False
     return _gets_something_known(function, call) or _gives_something_needed(function, syntax, frame)
 
@@ -85,12 +88,16 @@ def _gets_something_known(function: Function, call: Call) -> bool:
 
 def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> bool:
     module, caller = function.module, frame.function
-    if module.mentions(syntax, MAKES_STATE):
+    is_factory = module is frame.module or len(syntax.body) <= FACTORY_BODY
+    if is_factory and module.mentions(syntax, MAKES_STATE):
         return True
     if _makes_function(syntax) and frame.mentions(STARTS_TRACING):
         return True
     if module is frame.module:
-        if frame.depth == 0 or (function.owner and caller and caller.name in _CONSTRUCTORS):
+        # A global that is wanted by another file matters only if it may hold state or a trace.
+        if frame.depth == 0 and (module is frame.run.module or module.mentions(None, MAKES_STATE)):
+            return True
+        if function.owner and caller and caller.name in _CONSTRUCTORS:
             return True
         if frame.region and frame.region.in_loop and module.mentions(None, TRACES):
             return True

@@ -6,8 +6,6 @@ function eagerly drops it.
 
 from __future__ import annotations
 
-import os
-
 from .events import Event, LoopCall, MapCall
 from .modes import Mode, Region
 from .modules import Module
@@ -27,11 +25,7 @@ def is_on_compat_v1(module: Module) -> bool:
 
 
 def is_library(module: Module) -> bool:
-    return module.workspace.layout.is_package(module.folder) and not _is_test(module)
-
-
-def _is_test(module: Module) -> bool:
-    return "test" in os.path.basename(module.path)
+    return module.workspace.layout.is_package(module.folder) and not module.is_test
 
 
 def presume(frame: Frame, function: Function) -> bool:
@@ -59,7 +53,7 @@ def note_eager_call(frame: Frame, function: Function) -> None:
     *_, start = frame.stack()
     if start.is_imagined and (frame is start or is_library(module) or is_on_compat_v1(module)):
         return
-    if not _is_test(module):
+    if not module.is_test:
         frame.run.refuted.add(function.module.premise(function.syntax, _CLAIM))
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from ..source import Source
 from ..versions import Versions, versions_of
-from .syntax import bindings_in, first_row, is_docstring, statements_in, targets_of
+from .syntax import bindings_in, first_row, is_docstring, statements_in, targets_of, words_in
 from .words import TRACES, Words, has_any
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Module:
     def __init__(self, source: Source, workspace: Workspace) -> None:
         self.path = source.path
         self.folder = os.path.dirname(source.path)
+        self.is_test = "test" in words_in(os.path.basename(source.path))
         self.size = len(source.text)
         self.workspace = workspace
         self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}

@@ -56,6 +56,8 @@ class Relevance:
     def __init__(self, run: Run, everything: bool) -> None:
         self.run = run
         self.module = module = run.module
+        self.skims_tests = module.is_test and not everything
+        """A test runs what it builds, so a fault that raises without a trace was seen."""
         self.includes_everything = everything or module.mentions(None, TRACES)
 
     def touches_tensorflow(self) -> bool:
@@ -79,6 +81,11 @@ class Relevance:
     @cached_property
     def words(self) -> Words:
         return *_ALWAYS, *self._own_words()
+
+    @cached_property
+    def words_of_tests(self) -> Words:
+        traced_here = self.run.workspace.tracing_names(self.module.path)
+        return *STARTS_TRACING, *self.words[len(_ALWAYS) :], *sorted(traced_here)
 
     def _origins(self) -> Iterator[tuple[str, _Origin | Value]]:
         """Each imported name that the code may use."""
@@ -152,15 +159,16 @@ class Relevance:
 
     def includes(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
         """Whether a function that nothing is known to trace may yet hold or cause a fault."""
+        text = self.module.text_of(node)
+        if self.skims_tests and getattr(node, "name", "").startswith("test"):
+            return has_any(text, self.words_of_tests)
         if self.includes_everything:
             return True
-        text = self.module.text_of(node)
         if has_any(text, self.words):
             return True
         if isinstance(node, ast.Lambda):
             return False
-        # A test runs what it builds, so a fault that raises at once would have been seen.
-        if not node.name.startswith("test") and has_any(text, BUILDS_TENSORS):
+        if has_any(text, BUILDS_TENSORS):
             return True
         if ("+=" in text or "-=" in text) and self.module.mentions(None, MAKES_VARIABLES):
             return True

@@ -69,6 +69,7 @@ MAKES_STATE = (
     *MAKES_VARIABLES,
     *("run_eagerly", "Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
 )
+_SHARED_PARTS = ("function", "where", "map", "fold", "_loop", " is ", "raph", "ariable(", "random.")
 _IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow|keras|tf_keras)\b")
 
 
@@ -84,10 +85,17 @@ def imports_library(text: str) -> bool:
 
 
 def has_any(text: str, words: Words) -> bool:
-    return any(map(text.__contains__, words if "function" in text else _but_traces(words)))
+    for part, sharing in _grouped(words):
+        if part in text and any(map(text.__contains__, sharing)):
+            return True
+    return False
 
 
 @cache
-def _but_traces(words: Words) -> Words:
-    """One search for "function" rules out all of TRACES."""
-    return tuple(word for word in words if "function" not in word)
+def _grouped(words: Words) -> list[tuple[str, Words]]:
+    """One search for a part that several words share rules them all out."""
+    groups: dict[str, Words] = {}
+    for word in words:
+        part = next((part for part in _SHARED_PARTS if part in word), word)
+        groups[part] = (*groups.get(part, ()), word)
+    return list(groups.items())
