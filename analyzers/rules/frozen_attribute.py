@@ -70,6 +70,8 @@ def _notes(event: Event) -> _Notes:
 @RULE.on(Write)
 def _note_write(write: Write) -> Fault | None:
     if write.kind != "grow" and not write.mode.traced and not is_variable(write.value):
+        if write.region and write.region.in_graph:
+            return None  # It is lifted out of a trace, and runs only when that is made.
         notes = _notes(write)
         notes.writes.setdefault(write.cause, []).append(write)
         read = write.frame.run.traced_reads.get(write.cause)

@@ -75,7 +75,10 @@ def _attribute(draft: Draft, frame: Frame, owner: Instance, name: str) -> Place:
     classes = own_classes(frame.run, owner.cls)
     if any(name in cls.module.bindings(cls.syntax) for cls in classes):
         raise Decline(f"`{name}` is declared on the class, so its instances would share a Variable")
-    family = _with_heirs(frame, {cls.syntax.name for cls in classes})
+    # The other heirs of a base class share the attribute only if that class uses it.
+    users = [c for c in classes if c is owner.cls or name in map(last_name, ast.walk(c.syntax))]
+    family = _with_heirs(frame, {cls.syntax.name for cls in users})
+    family |= {cls.syntax.name for cls in classes}
     own: list[Mention] = []
     unsure: list[Mention] = []
     has_namesake = False
