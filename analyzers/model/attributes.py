@@ -10,6 +10,7 @@ from ..library import tensors
 from ..library.spellings import member
 from . import classes, expressions, names
 from .events import Read
+from .following import is_worth_constructing
 from .merging import blur, join_all
 from .state import Frame, Slots
 from .values import (
@@ -46,8 +47,9 @@ def _of_library(frame: Frame, node: ast.AST, owner: External, name: str) -> Valu
 
 
 def _of_instance(frame: Frame, node: ast.AST, owner: Instance, name: str) -> Value | None:
-    if not owner.constructed and classes.may_store(frame.run, owner.cls, name):
-        classes.construct(frame.run, owner)
+    if not owner.constructed and is_worth_constructing(frame, owner):
+        if classes.may_store(frame.run, owner.cls, name):
+            classes.construct(frame.run, owner)
     found = read_slot(frame, node, owner, owner.slots, name)
     return found or classes.bound_member(frame, node, owner, owner.cls, name)
 

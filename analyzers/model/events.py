@@ -197,7 +197,7 @@ class Discard(Event):
 
 @dataclass(eq=False)
 class Jump(Event):
-    """`break`, `return` or `raise` inside a graph."""
+    """`break`, `raise`, or a `return` from a loop or branch, inside a graph."""
 
 
 @dataclass(eq=False)

@@ -17,6 +17,7 @@ from .values import (
     Array,
     Dataset,
     Function,
+    Instance,
     Items,
     Partial,
     Py,
@@ -51,6 +52,13 @@ def is_worth_following(function: Function, call: Call) -> bool:
     if frame.depth >= MAX_EAGER_DEPTH - (is_far and mode.presumed):
         return False
     return _gets_something_known(function, call) or _gives_something_needed(function, syntax, frame)
+
+
+def is_worth_constructing(frame: Frame, instance: Instance) -> bool:
+    """Whether what its constructor stores may matter to `frame`, which reads an attribute."""
+    module = instance.cls.module
+    is_near = frame.mode.in_function or module is frame.run.module
+    return is_near or not module.is_library or bool(module.workspace.tracing_names(module.path))
 
 
 def _is_run_nowhere_else(function: Function, frame: Frame) -> bool:
@@ -94,8 +102,8 @@ def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> b
     if _makes_function(syntax) and frame.mentions(STARTS_TRACING):
         return True
     if module is frame.module:
-        # A global that is wanted by another file matters only if it may hold state or a trace.
-        if frame.depth == 0 and (module is frame.run.module or module.mentions(None, MAKES_STATE)):
+        # A library's global is wanted by many files, and seldom made by a plain function.
+        if frame.depth == 0 and (module is frame.run.module or not module.is_library):
             return True
         if function.owner and caller and caller.name in _CONSTRUCTORS:
             return True

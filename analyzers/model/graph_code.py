@@ -24,17 +24,13 @@ def is_on_compat_v1(module: Module) -> bool:
     return module.mentions(None, _AS_TF1) and not module.mentions(None, _AS_TF2)
 
 
-def is_library(module: Module) -> bool:
-    return module.workspace.layout.is_package(module.folder) and not module.is_test
-
-
 def presume(frame: Frame, function: Function) -> bool:
     """Start a graph in `frame` if `function` is such code, and return whether it is."""
     module, syntax = function.module, function.syntax
     if is_on_compat_v1(frame.module):
         mode = Mode(traced=True, session=True)
         reason = "this file takes `compat.v1` for TensorFlow"
-    elif module.mentions(syntax, GRAPH_LOOPS) and is_library(module):
+    elif module.mentions(syntax, GRAPH_LOOPS) and module.is_library:
         if module.mentions(syntax, _EAGER):
             return False
         mode = Mode(traced=True, autograph=True)
@@ -50,10 +46,9 @@ def presume(frame: Frame, function: Function) -> bool:
 def note_eager_call(frame: Frame, function: Function) -> None:
     """Unless it is made by a test, or by other library code whose callers we cannot see."""
     module = frame.run.module
-    *_, start = frame.stack()
-    if start.is_imagined and (frame is start or is_library(module) or is_on_compat_v1(module)):
+    if module.is_test or frame.is_imagined:
         return
-    if not module.is_test:
+    if not frame.start.is_imagined or not (module.is_library or is_on_compat_v1(module)):
         frame.run.refuted.add(function.module.premise(function.syntax, _CLAIM))
 
 

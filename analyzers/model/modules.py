@@ -34,6 +34,7 @@ class Module:
         self.path = source.path
         self.folder = os.path.dirname(source.path)
         self.is_test = "test" in words_in(os.path.basename(source.path))
+        self.is_library = workspace.layout.is_package(self.folder) and not self.is_test
         self.size = len(source.text)
         self.workspace = workspace
         self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}
@@ -109,13 +110,10 @@ class Module:
     def tracing_names(self) -> frozenset[str]:
         """The globals that start a trace, or name another that does."""
         texts = {
-            name: "\n".join(
-                self._text_of_statement(bisect_right(self._starts, row) - 1) for row in rows
-            )
+            name: "\n".join(map(self._code_around, statements)) + "\n"
             for name, statements in self.bindings(self._tree).items()
-            if (rows := [getattr(s, "lineno", 0) for s in statements])
         }
-        found = new = {name for name, text in texts.items() if has_any(text + "\n", TRACES)}
+        found = new = {name for name, text in texts.items() if has_any(text, TRACES)}
         users: dict[str, list[str]] = {}
         for name in texts.keys() - found if found else ():
             for used in texts.keys() & set(_NAME.findall(texts[name])):
@@ -123,6 +121,11 @@ class Module:
         while new := {user for name in new for user in users.get(name, ())} - found:
             found = found | new
         return frozenset(found)
+
+    def _code_around(self, statement: ast.AST) -> str:
+        """The text of its top-level statement, without docstrings."""
+        number = bisect_right(self._starts, getattr(statement, "lineno", 0)) - 1
+        return "".join(self._text_of_statement(number).split('"""')[::2])
 
     def text_of(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> str:
         """The text of a function's body after its docstring."""

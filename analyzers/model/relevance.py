@@ -58,7 +58,10 @@ class Relevance:
         self.module = module = run.module
         self.skims_tests = module.is_test and not everything
         """A test runs what it builds, so a fault that raises without a trace was seen."""
-        self.includes_everything = everything or module.mentions(None, TRACES)
+        # In a library, what can bear on a trace names it. Scripts and their like are short.
+        self.includes_everything = everything or (
+            not module.is_library and module.mentions(None, TRACES)
+        )
 
     def touches_tensorflow(self) -> bool:
         """Whether the file imports TensorFlow, or anything from a file that does."""
@@ -80,12 +83,13 @@ class Relevance:
 
     @cached_property
     def words(self) -> Words:
-        return *_ALWAYS, *self._own_words()
+        traced_here = self.run.workspace.tracing_names(self.module.path)
+        stores = ["global "] if traced_here else []
+        return *_ALWAYS, *self._own_words(), *sorted(traced_here), *stores
 
     @cached_property
     def words_of_tests(self) -> Words:
-        traced_here = self.run.workspace.tracing_names(self.module.path)
-        return *STARTS_TRACING, *self.words[len(_ALWAYS) :], *sorted(traced_here)
+        return *STARTS_TRACING, *self.words[len(_ALWAYS) :]
 
     def _origins(self) -> Iterator[tuple[str, _Origin | Value]]:
         """Each imported name that the code may use."""
@@ -175,10 +179,14 @@ class Relevance:
         return bool(_ITEM_STORE.search(text)) and _may_store_in_tensor(self.module, node)
 
     def includes_all_of(self, cls: ast.ClassDef) -> bool:
-        """Whether its methods may call traced ones that it inherits."""
-        names = {getattr(getattr(base, "value", base), "id", None) for base in cls.bases}
-        dotted = (ast.unparse(base) for base in cls.bases if isinstance(base, ast.Attribute))
-        return bool(cls.bases) and not names.union(dotted).isdisjoint(self.words)
+        """Whether its methods may call traced ones, its own or inherited, or set what they read."""
+        if self.module.is_test:
+            return False
+        names = {cls.name}
+        for base in cls.bases:
+            owner = getattr(getattr(base, "value", base), "id", "")
+            names |= {owner, f"{owner}.{getattr(base, 'attr', '')}"}
+        return not (names - {""}).isdisjoint(self.words)
 
 
 def _is_code(statement: ast.stmt) -> bool:

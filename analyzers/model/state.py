@@ -83,6 +83,14 @@ class Frame:
     def value(self, node: ast.AST | None) -> Value:
         return UNKNOWN if node is None else self.values.get(node, UNKNOWN)
 
+    @property
+    def start(self) -> Frame:
+        """The outermost of its callers."""
+        frame = self
+        while frame.caller is not None:
+            frame = frame.caller
+        return frame
+
     def stack(self) -> Iterator[Frame]:
         """This frame and its callers, innermost first."""
         frame: Frame | None = self

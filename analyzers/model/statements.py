@@ -55,7 +55,10 @@ def _return(frame: Frame, node: ast.Return) -> bool:
 
 
 def _jump(frame: Frame, node: ast.stmt) -> bool:
-    if frame.region is not None and frame.region.in_graph:
+    region = frame.region
+    # A plain `return` leaves only its function.
+    is_plain = region is frame.entered and type(node) is ast.Return
+    if region is not None and region.in_graph and not is_plain:
         frame.run.emit(Jump(frame, node))
     return False
 

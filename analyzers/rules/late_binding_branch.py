@@ -38,7 +38,8 @@ def _check(branches: Branches) -> Iterator[Fault]:
             continue
         ended = [r for r in entered_since(branches.region, function.born) if r.kind == "loop"]
         loops = [r for r in ended if r.frame is function.frame and _shares_scope(r, function)]
-        names = sorted(_free_names(function) & {name for loop in loops for name in _rebound(loop)})
+        rebound = {name for loop in loops for name in _rebound(loop)}
+        names = sorted(_free_names(function) & rebound) if rebound else []
         if names and _was_collected(function):
             yield RULE.fault(
                 branches,
