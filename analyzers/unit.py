@@ -55,6 +55,7 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
     )
 
 
+@cache
 def _is_migrating(options: Options) -> bool:
     """Opt-in rules, and a move to another version, concern lines that are otherwise harmless."""
     opted_in = any(not rule.default and rule.code in options.codes for rule in all_rules())

@@ -38,7 +38,8 @@ from .values import (
 )
 
 MAX_LIKE_CALLS = 3
-"""Further calls of a function with the same sorts of arguments are not followed."""
+"""Further calls of a function with the same sorts of arguments are not followed. One fewer is
+followed into another file."""
 NEAR_DEPTH = 3
 MAX_FAR_CALLS = 2
 
@@ -194,7 +195,8 @@ def _call_function(function: Function, call: Call) -> Value:
     region = caller.region
     likeness = (function.syntax, caller.mode, region and region.staged, caller.run.muted)
     earlier = caller.run.visits.setdefault((*likeness, *map(_sort_of, call.args)), [])
-    if len(earlier) >= MAX_LIKE_CALLS or _is_over_budget(function, caller):
+    is_far = function.module is not caller.run.module
+    if len(earlier) >= MAX_LIKE_CALLS - is_far or _is_over_budget(function, caller):
         unknown_result(call)
         return blur(join_all(earlier, 1))
     result = run_function(function, call).result

@@ -11,7 +11,7 @@ import ast
 
 from .events import Call
 from .modules import Module
-from .state import Frame
+from .state import Frame, Run
 from .syntax import called_name
 from .values import (
     Array,
@@ -42,6 +42,8 @@ def is_worth_following(function: Function, call: Call) -> bool:
     frame, mode = call.frame, call.frame.mode
     if frame.is_imagined or mode.in_function:
         return frame.depth < MAX_DEPTH
+    if frame.is_skimmed:
+        return False
     if _is_run_nowhere_else(function, frame):
         return frame.depth < MAX_INNER_DEPTH
     syntax = function.syntax
@@ -52,6 +54,12 @@ def is_worth_following(function: Function, call: Call) -> bool:
     if frame.depth >= MAX_EAGER_DEPTH - (is_far and mode.presumed):
         return False
     return _gets_something_known(function, call) or _gives_something_needed(function, syntax, frame)
+
+
+def may_be_skimmed(run: Run, module: Module, name: str) -> bool:
+    """A library's global is wanted by many files, and what makes it matters only to a trace."""
+    is_far = module.is_library and module is not run.module
+    return is_far and name not in run.workspace.tracing_names(module.path)
 
 
 def is_worth_constructing(frame: Frame, instance: Instance) -> bool:
@@ -102,10 +110,7 @@ def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> b
     if _makes_function(syntax) and frame.mentions(STARTS_TRACING):
         return True
     if module is frame.module:
-        # A library's global is wanted by many files, and seldom made by a plain function.
-        if frame.depth == 0 and (module is frame.run.module or not module.is_library):
-            return True
-        if function.owner and caller and caller.name in _CONSTRUCTORS:
+        if frame.depth == 0 or (function.owner and caller and caller.name in _CONSTRUCTORS):
             return True
         if frame.region and frame.region.in_loop and module.mentions(None, TRACES):
             return True

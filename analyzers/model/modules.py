@@ -17,7 +17,7 @@ from .syntax import bindings_in, first_row, is_docstring, statements_in, targets
 from .words import TRACES, Words, has_any
 
 if TYPE_CHECKING:
-    from .values import External
+    from .values import External, FunctionNode
     from .workspace import Workspace
 
 _GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
@@ -35,7 +35,6 @@ class Module:
         self.folder = os.path.dirname(source.path)
         self.is_test = "test" in words_in(os.path.basename(source.path))
         self.is_library = workspace.layout.is_package(self.folder) and not self.is_test
-        self.size = len(source.text)
         self.workspace = workspace
         self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}
         self.libraries: dict[str, External] = {}
@@ -127,7 +126,7 @@ class Module:
         number = bisect_right(self._starts, getattr(statement, "lineno", 0)) - 1
         return "".join(self._text_of_statement(number).split('"""')[::2])
 
-    def text_of(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> str:
+    def text_of(self, node: FunctionNode) -> str:
         """The text of a function's body after its docstring."""
         start = node.lineno - 1
         if not isinstance(node, ast.Lambda):
@@ -135,10 +134,10 @@ class Module:
             start = first.end_lineno if is_docstring(first) else first.lineno - 1
         return "\n".join(self._source.lines[start : node.end_lineno])
 
-    def mentions(self, node: ast.AST | None, words: Words) -> bool:
+    def mentions(self, node: FunctionNode | None, words: Words) -> bool:
         """Whether a function, or else the whole file, has one of `words`."""
-        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-            return self.workspace.mentions(self.path, words, self._source)
+        if node is None:
+            return self.workspace.mentions(self.path, words)
         found = self._mentions.get((node, words))
         if found is None:
             found = self._mentions[node, words] = has_any(self.text_of(node), words)

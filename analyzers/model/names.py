@@ -11,6 +11,7 @@ from ..library.spellings import builtin, external, member
 from ..source import SourceError
 from . import statements
 from .events import Read, TracedRead, place_of
+from .following import may_be_skimmed
 from .layout import is_library
 from .merging import blur, join_all
 from .modes import Region, enclosing
@@ -93,8 +94,10 @@ def _bind_global(run: Run, scope: Scope, name: str) -> Value | None:
     elif len(binders) == 1 and isinstance(binders[0], (ast.Import, ast.ImportFrom)):
         value = imported_as(run, module, binders[0], name)
     else:
+        frame = Frame(run, scope)
+        frame.is_skimmed = type(binders[-1]) is ast.Assign and may_be_skimmed(run, module, name)
         with run.out_of_order():
-            value = run_binders(Frame(run, scope), binders, name)
+            value = run_binders(frame, binders, name)
     if value is None:
         del scope.slots[name]
         scope.absent |= {name}

@@ -66,7 +66,7 @@ class Relevance:
     def touches_tensorflow(self) -> bool:
         """Whether the file imports TensorFlow, or anything from a file that does."""
         module, workspace = self.module, self.run.workspace
-        if workspace.imports_library(module.path, module.source):
+        if workspace.imports_library(module.path):
             return True
         return module.mentions(None, KERAS_METHODS) or (
             any(map(_is_code, module.tree.body))
@@ -124,15 +124,23 @@ class Relevance:
         return value if path is None or path.endswith("__init__.py") else _Origin(path)
 
     def _import_statements(self) -> Iterator[ast.Import | ast.ImportFrom]:
-        text = self.module.source.text
-        has_inner = "  import " in text or "\timport " in text or _INNER_FROM.search(text)
-        waiting: list[ast.AST] = [self.module.tree]
+        """Also those inside functions and classes."""
+        module = self.module
+        waiting: list[ast.AST] = [module.tree]
         while waiting:
             for statement in statements_in(getattr(waiting.pop(), "body", ())):
-                if isinstance(statement, (ast.Import, ast.ImportFrom)):
+                if type(statement) is ast.Import or type(statement) is ast.ImportFrom:
                     yield statement
-                elif has_inner and isinstance(statement, DEFINITIONS):
-                    waiting.append(statement)
+                elif self._has_inner_imports and isinstance(statement, DEFINITIONS):
+                    if isinstance(statement, ast.ClassDef) or module.mentions(
+                        statement, ("import ",)
+                    ):
+                        waiting.append(statement)
+
+    @cached_property
+    def _has_inner_imports(self) -> bool:
+        text = self.module.source.text
+        return "  import " in text or "\timport " in text or bool(_INNER_FROM.search(text))
 
     def _own_words(self) -> Iterator[str]:
         """The file's own names for traced functions and for the callables that matter."""

@@ -45,6 +45,8 @@ class Frame:
     result: Value = UNKNOWN
     is_imagined: bool = False
     """It stands for callers that we have not seen."""
+    is_skimmed: bool = False
+    """It works out a global of another file, and follows no calls to do so."""
     suspends: bool = False
     """It is a generator."""
 

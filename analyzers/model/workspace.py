@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from ..project import Project
 from ..results import ALL_OF_IT, ANY_FILE, Fact, Question
-from ..source import Source, SourceError, read_source
+from ..source import SourceError, read_source
 from ..versions import Versions, declared_versions
 from .layout import Layout
 from .modules import Module
@@ -35,6 +35,8 @@ class Workspace:
         """A new file or folder with one of these names could change what an import means."""
         self._parsed_size = 0
         self._modules: dict[str, Module | SourceError] = {}
+        self._texts: dict[str, str] = {}
+        """Those of the parsed files."""
         self._declared: dict[str, Versions] = {}
         self._mentions: dict[tuple[str, Words], bool] = {}
         self._searched: dict[str, str] = {}
@@ -50,28 +52,32 @@ class Workspace:
 
     def _parse(self, path: str) -> Module | SourceError:
         try:
-            module = Module(read_source(path, self.overlay.get(path)), self)
+            source = read_source(path, self.overlay.get(path))
+            module = Module(source, self)
         except SourceError as error:
             return error
-        self._parsed_size += module.size
+        self._texts[path] = source.text
+        self._parsed_size += len(source.text)
         return module
 
-    def mentions(self, path: str, words: Words, source: Source | None = None) -> bool:
+    def mentions(self, path: str, words: Words) -> bool:
         """Whether a file has one of `words`. It is not parsed for this."""
-        self.asked.add((path, words))
-        if (path, words) not in self._mentions:
-            self._mentions[path, words] = has_any(
-                source.text if source else self._text(path), words
-            )
-        return self._mentions[path, words]
+        question = path, words
+        self.asked.add(question)
+        found = self._mentions.get(question)
+        if found is None:
+            found = self._mentions[question] = has_any(self._text(path), words)
+        return found
 
-    def imports_library(self, path: str, source: Source | None = None) -> bool:
+    def imports_library(self, path: str) -> bool:
         self.asked.add((path, _IMPORTS_LIBRARY))
         if path not in self._importers:
-            self._importers[path] = imports_library(source.text if source else self._text(path))
+            self._importers[path] = imports_library(self._text(path))
         return self._importers[path]
 
     def _text(self, path: str) -> str:
+        if path in self._texts:
+            return self._texts[path]
         try:
             return read_source(path, self.overlay.get(path)).text
         except SourceError:
@@ -116,8 +122,8 @@ class Workspace:
             self._forget(next(iter(self._modules)))
 
     def _forget(self, path: str) -> None:
-        module = self._modules.pop(path, None)
-        self._parsed_size -= module.size if isinstance(module, Module) else 0
+        self._modules.pop(path, None)
+        self._parsed_size -= len(self._texts.pop(path, ""))
 
     def facts_read(self) -> list[Fact]:
         """What the visit has learnt. Only a cache repays the cost of recording the answers."""

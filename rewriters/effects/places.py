@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...analyzers.model.classes import lineage, own_classes
 from ...analyzers.model.modules import Module
 from ...analyzers.model.state import Frame, Scope
-from ...analyzers.model.values import Dict, External, Instance, Value
+from ...analyzers.model.values import Class, Dict, External, Instance, Value
 from ..names import body_of, local_names, occurrences, parameters
 from ..planning import Decline
 from ..syntax import syntax_of
@@ -75,6 +75,8 @@ def _attribute(draft: Draft, frame: Frame, owner: Instance, name: str) -> Place:
     classes = own_classes(frame.run, owner.cls)
     if any(name in cls.module.bindings(cls.syntax) for cls in classes):
         raise Decline(f"`{name}` is declared on the class, so its instances would share a Variable")
+    if name not in owner.initial and not any(_may_start(cls, name) for cls in classes):
+        raise _never_started(name)  # Before the costly search of the project.
     # The other heirs of a base class share the attribute only if that class uses it.
     users = [c for c in classes if c is owner.cls or name in map(last_name, ast.walk(c.syntax))]
     family = _with_heirs(frame, {cls.syntax.name for cls in users})
@@ -134,7 +136,16 @@ def _started_by_reset(mentions: list[Mention], name: str) -> Place:
                 own = (stored | local_names(method)) - {"self"}
                 if own.isdisjoint(map(last_name, ast.walk(initial.node))):
                     return Place(initial, mentions, declare_before=statement)
-    raise Decline(f"`{name}` does not get its first value in `__init__` or `build`")
+    raise _never_started(name)
+
+
+def _may_start(cls: Class, name: str) -> bool:
+    methods = cls.module.attribute_stores(cls.syntax).get(name, ())
+    return any(method.name in ("__init__", "build") for method in methods)
+
+
+def _never_started(name: str) -> Decline:
+    return Decline(f"`{name}` does not get its first value in `__init__` or `build`")
 
 
 def _with_heirs(frame: Frame, names: set[str]) -> set[str]:
