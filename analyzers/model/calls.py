@@ -84,7 +84,9 @@ def decorate(
         result = invoke(wrapper, call)
         if isinstance(result, (Function, Partial, Wrapped, Instance)):
             value = result
-        elif not isinstance(wrapper, (External, Object)):
+        elif not isinstance(wrapper, (External, Object)) and not (
+            wrapper.call and wrapper.call.callee
+        ):
             function.is_veiled = True
     return value
 

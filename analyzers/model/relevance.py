@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .following import is_small_selector
+from .graph_code import is_on_compat_v1
 from .modules import Module
 from .names import imported, imported_as
 from .state import Run
@@ -85,7 +86,8 @@ class Relevance:
     def words(self) -> Words:
         traced_here = self.run.workspace.tracing_names(self.module.path)
         stores = ["global "] if traced_here else []
-        return *_ALWAYS, *self._own_words(), *sorted(traced_here), *stores
+        tests = ["if tf.", "while tf."] if is_on_compat_v1(self.module) else []
+        return *_ALWAYS, *self._own_words(), *sorted(traced_here), *stores, *tests
 
     @cached_property
     def words_of_tests(self) -> Words:

@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..model.events import TracedCall
 from ..model.modes import Region, enclosing, entered_since
 from ..model.parameters import parameters_of
-from ..model.syntax import brief, names_in
+from ..model.syntax import brief, names_in, words_in
 from ..model.values import (
     Function,
     Instance,
@@ -24,8 +24,9 @@ RULE = Rule(
     summary="A new `tf.function` is made for one call, again and again, and is traced each time.",
     explanation="""
         Traces belong to the object that `tf.function` returns. Wrapping or decorating inside a
-        loop, or inside a function that a loop calls, throws them away after each use. A factory
-        that returns the function, or a wrapper around a different function on each pass, is fine.
+        loop, or inside a function that a loop calls, throws them away after each use. So does
+        `tf.function(f)(x)` in a method. A factory that returns the function, or a wrapper around a
+        different function on each pass, is fine.
     """,
     advice="Create the `tf.function` once, outside the loop, and pass what varies as tensors.",
     errors=("triggered tf.function retracing",),
@@ -55,10 +56,12 @@ RULE = Rule(
     """,
 )
 
+_RUN_ONCE = frozenset({"init", "build", "export", "save", "setup", "test", "main"})
+
 
 @RULE.on(TracedCall)
 def _check(event: TracedCall) -> Fault | None:
-    """`details` is the loop's Region."""
+    """`details` is the loop's Region, which the other check's faults lack."""
     creation, function = event.function.creation, underlying_function(event.function)
     if event.mode.traced or creation.mode.traced:
         return None
@@ -82,6 +85,26 @@ def _check(event: TracedCall) -> Fault | None:
         raises=False,
         details=loop,
     )
+
+
+@RULE.on(TracedCall)
+def _wrapped_and_dropped(event: TracedCall) -> Fault | None:
+    """`tf.function(f)(x)` in a method, which is there to be called again and again."""
+    creation, frame = event.function.creation, event.frame
+    caller, node = frame.function, creation.node
+    if getattr(event.node, "func", None) is not node or event.mode.traced or caller is None:
+        return None
+    is_reused = frame.caller and frame.caller.is_imagined and caller.owner
+    is_setup = not _RUN_ONCE.isdisjoint(words_in(caller.name))
+    # With an option such as `jit_compile`, the wrapper may be wanted whatever it costs.
+    if not is_reused or is_setup or creation.kwargs or frame.module.is_test:
+        return None
+    if any(region.kind == "loop" for region in event.regions()):
+        return None
+    message = (
+        f"This wrapper is dropped after one use, so each call of `{caller.name}` traces again."
+    )
+    return RULE.fault(event, message, node=node, raises=False)
 
 
 def _depends_on_pass(target: Value, loop: Region) -> bool:

@@ -26,6 +26,8 @@ _MUTATORS = {
 def wrap_once(fault: Fault) -> Fix:
     event: TracedCall = fault.event
     frame, node, loop = fault.frame, fault.node, fault.details
+    if loop is None:
+        raise Decline("only you know where the wrapper should be kept")
     draft = Draft(FixBuilder(frame.module))
     function = underlying_function(event.function)
     _require_nothing_goes_stale(event, loop)
