@@ -25,9 +25,11 @@ from ..analyzers.model.values import (
     Tensor,
     Unknown,
     Value,
+    integer,
 )
 from .builder import FixBuilder
 from .dtype_flow import FIXED_DTYPES, dtype_argument, maker, same_dtype_inputs
+from .loops.bounds import is_int32
 from .names import body_of, local_names, occurrences
 from .reaching import (
     given_values,
@@ -137,6 +139,9 @@ class _Search:
             if lead.divided and self._is_integer(value):
                 yield from [(_DEFAULT, self.literal("float64"))] * isinstance(value, Tensor)
                 continue
+            if self._has_mixed_bounds(value):
+                yield from self._of_range(value)
+                continue
             if not dtypes_differ(self.known, dtype_of(value)) or lead.divided:
                 yield from self._named(lead)
                 if value.op == "signature" and dtype_of(value) and value not in self.given:
@@ -153,6 +158,26 @@ class _Search:
             fresh = [new for new in leads if new not in seen]
             seen.update(fresh)
             waiting += fresh
+
+    def _has_mixed_bounds(self, value: Value) -> bool:
+        """A range takes the widest dtype of its bounds, so none of them tells it alone."""
+        if value.op != "range" or not value.call or dtype_argument(value.call):
+            return False
+        if value in self.given:
+            return False
+        bounds = [b for b in value.inputs if b in self.given or integer(b) is None]
+        return len(bounds) > 1 and not all(is_int32(self.frame, bound) for bound in bounds)
+
+    def _of_range(self, value: Value) -> Iterator[tuple[int, str]]:
+        self.leaves.add(value)
+        call = value.node
+        if not isinstance(call, ast.Call) or call.keywords or value.frame is not self.frame:
+            return
+        if all(is_stable(self.fix.syntax, bound, self.statement) for bound in call.args):
+            # The builtin, which may end before it starts, has no dtype for Python ints.
+            is_pair = value.call and value.call.name == "range" and len(call.args) == 2
+            op = self.fix.spell(f"tensorflow.{'maximum' if is_pair else 'range'}", self.statement)
+            yield _CONVERTED, f"{op}({', '.join(map(self.fix.text, call.args))}).dtype"
 
     def _is_integer(self, value: Value) -> bool:
         """For every caller. A `tf.range` counts as one unless a bound is evidently a float."""

@@ -12,7 +12,9 @@ from ..analyzers.model.ranks import Ranks
 from ..analyzers.model.state import Frame
 from ..analyzers.model.values import UNSURE, Items, Py, Shape, Slice, Tensor, Value
 from .builder import FixBuilder
+from .effects.sorts import number_for
 from .loops.axes import first_axis_swapped
+from .loops.bounds import only_rises
 from .loops.numbers import literal_number, lowest, never_negative
 from .planning import Decline
 from .reaching import given_values, is_always_tensor, own_shape
@@ -140,14 +142,16 @@ class Scatter:
         if region is None or region.call is None or index not in region.carried:
             return index
         starts = getattr(region.call.arg(2, "loop_vars"), "items", None)
-        return starts[list(region.carried).index(index)] if starts else index
+        if not starts or not only_rises(index, self.frame):
+            return index
+        return starts[list(region.carried).index(index)]
 
     def _fitted(self, shape: str, rank: int | None) -> str:
         """The new value with the tensor's dtype and, as NumPy would broadcast it, with `shape`."""
         text, value, dtype = self.text, self.value, f"{self.name}.dtype"
         if value is None:
             return text
-        own = getattr(self.tensor, "dtype", None)
+        own, text = getattr(self.tensor, "dtype", None), number_for(self.frame, self.tensor, text)
         if isinstance(value, Tensor) and dtypes_differ(own, dtype_of(value)):
             text = f"{self._spell('cast')}({text}, {dtype})"
         part = self._static_part_shape()

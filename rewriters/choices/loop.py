@@ -12,6 +12,8 @@ from ...analyzers.model.merging import dtype_of, is_float
 from ...analyzers.model.syntax import brief
 from ...analyzers.model.values import Py, Tensor, integer
 from ..builder import fill
+from ..host_work import host_work_cautions
+from ..loops.bounds import is_int32, may_be_negative
 from ..loops.indexed import targets_and_sources
 from ..names import body_of, names_read, names_written, occurrences, own_nodes
 from ..planning import Decline
@@ -69,6 +71,8 @@ def _enter(site: Site, loop: ast.For | ast.While) -> None:
     appends = appends_in(site, loop)
     code = [getattr(appends.get(statement), "item", statement) for statement in loop.body]
     require_movable(site, code, "the loop")
+    for caution in host_work_cautions(site.frame, loop.body):
+        site.caution(caution)
 
 
 def _counting(site: Site, loop: ast.For, name: str) -> _Head | None:
@@ -90,6 +94,10 @@ def _counting(site: Site, loop: ast.For, name: str) -> _Head | None:
     before, limit = _computed_once(site, loop, stop, "stop" if start else "count")
     first = site.text(start) if start else "0"
     values = [site.value(start) if start else Py("int", 0)]
+    ends = [*values, site.value(stop)]
+    if all(isinstance(end, Tensor) for end in ends):
+        if not all(is_int32(site.frame, end) for end in ends):
+            site.caution("check that the range's start and end have one dtype")
     like = like_of(site, [site.value(stop)])
     if like and isinstance(site.value(stop), Tensor) and limit.isidentifier() and not like.holder:
         like = like._replace(holder=None if like.sure == "int32" else limit)
@@ -102,9 +110,12 @@ def _counting(site: Site, loop: ast.For, name: str) -> _Head | None:
     test = f"{counter} {'<' if step > 0 else '>'} {bracketed(limit, SUM)}"
     following = f"{counter} {'+' if step > 0 else '-'} {abs(step)}"
     most = limit if start is None or (step > 0 and (integer(values[0]) or 0) > 0) else None
-    is_int32 = like is None or like.sure == "int32"
+    if like is not None and like.sure != "int32":
+        most = None
+    elif most and appends_in(site, loop) and may_be_negative(site.frame, site.value(stop)):
+        most = site.call("maximum", most, "0")  # It is also the size of a TensorArray.
     carried = Carried(counter, first, following)
-    return _Head(test, carried, before, "", most if is_int32 else None, step == 1 and first == "0")
+    return _Head(test, carried, before, "", most, step == 1 and first == "0")
 
 
 def _indexing(site: Site, loop: ast.For) -> _Head:

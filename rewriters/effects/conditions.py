@@ -12,6 +12,7 @@ from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Items, Py, Tensor
 from ..choices.cond import rewrite_as_cond
 from ..choices.site import Site
+from ..host_work import host_work_cautions
 from ..liveness import names_needed
 from ..names import names_written, own_nodes
 from ..planning import Decline
@@ -97,7 +98,12 @@ def loop_over(promotion: Promotion, frame: Frame, node: ast.expr, call: ast.Call
         raise Decline("AutoGraph is off here, so the loop would have to be a `tf.while_loop`")
     draft = promotion.draft.in_module(frame.module)
     promotion.cast(frame, node, promotion.dtypes[node], "int32")
-    draft.put(call.func, draft.tf("range", call))
+    # AutoGraph stages the builtin too, which unlike `tf.range` may end before it starts.
+    is_size = promotion.fault.rule.code == "CTL311" and frame.value(node).op == "open-dimension"
+    if is_size and len(call.args) == 1:
+        draft.put(call.func, draft.tf("range", call))
+    for caution in host_work_cautions(frame, loop.body):
+        draft.doubt(caution)
     _check_stageable(promotion, frame, loop, loop.body)
     _retype_starts(promotion, frame, loop)
     promotion.follow_name(frame, loop.target.id, loop, "int32")

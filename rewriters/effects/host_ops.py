@@ -10,9 +10,11 @@ from ...analyzers.model.merging import dtype_of
 from ...analyzers.model.queries import tensors_in
 from ...analyzers.model.state import Frame
 from ...analyzers.model.values import External, Items, Py, Unknown, constant
+from ..loops.bounds import may_be_negative
 from ..planning import Decline
+from ..precedence import PRODUCT, bracketed
 from .draft import Draft, quoted
-from .sorts import is_surely_float, is_surely_integer, is_tensor_like
+from .sorts import is_surely_float, is_surely_integer, is_tensor_like, may_be_given_integers
 
 if TYPE_CHECKING:
     from .promotion import Promotion
@@ -118,6 +120,8 @@ def convert(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> No
         promotion.follow(frame, node, dtype)
     elif name == "np.arange" and alone and _is_count(promotion, frame, first):
         draft.put(node.func, draft.tf("range", node))
+        if may_be_negative(frame, frame.value(first)):
+            draft.wrap(first, lambda text: f"{draft.tf('maximum', node)}({text}, 0)")
         promotion.follow(
             frame, node, promotion.dtypes.get(first) or dtype_of(frame.value(first)) or OWN
         )
@@ -227,7 +231,15 @@ def _widen(promotion: Promotion, frame: Frame, call: ast.Call, operand: ast.expr
     made_float = value.call is not None and value.call.name.partition(".")[2] in _ON_FLOATS
     if name == "mean" and own == OWN and not is_surely_float(value) and not made_float:
         promotion.draft.doubt(f"{quoted(operand)} must hold floats, as a mean of ints is rounded")
+    elif name in _ON_FLOATS and own == OWN and not made_float:
+        _float_if_integer(promotion.draft.in_module(frame.module), frame, operand)
     return OWN if own == "sizes" else own
+
+
+def _float_if_integer(draft: Draft, frame: Frame, operand: ast.expr) -> None:
+    """`x / 1` makes floats of integers as NumPy does, and keeps a float's dtype and value."""
+    if may_be_given_integers(frame, frame.value(operand)) and not draft.is_keras_only(operand):
+        draft.wrap(operand, lambda text: f"{bracketed(text, PRODUCT)} / 1")
 
 
 def _convert_pair(promotion: Promotion, frame: Frame, node: ast.Call, name: str) -> None:
@@ -250,6 +262,11 @@ def _convert_pair(promotion: Promotion, frame: Frame, node: ast.Call, name: str)
             lead and is_surely_integer(frame.value(lead)) and is_surely_float(frame.value(operand))
         ):
             result = promotion.cast(frame, lead, OWN, "float32")
+    is_mixed = any(getattr(frame.value(a), "kind", "") == "float" for a in operands)
+    if lead and result == OWN and (name in ("atan2", "arctan2") or is_mixed):
+        for operand, is_own in zip(operands, is_tensor, strict=True):
+            if is_own and callee_name(frame, node) not in ("max", "min"):
+                _float_if_integer(draft, frame, operand)
     if name == "matmul" and any(getattr(frame.value(a), "rank", None) == 1 for a in operands):
         raise Decline("`tf.matmul` takes no vector")
     if name == "clip" and not is_tensor[0]:

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from ...analyzers.library.ops import OPS
 from ...analyzers.model.merging import is_float
+from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Py, Tensor, Unknown, Value
+from ..dtype_flow import same_dtype_inputs
+from ..reaching import given_values
 
 _KEEP_FLOATS = ("Tensor.numpy", "np.square", "np.abs", "np.sum", "np.maximum", "np.minimum")
 
@@ -27,6 +32,37 @@ def is_surely_float(value: Value, depth: int = 8) -> bool:
     operands = value.inputs[: 2 if rule and rule.dtype == "common" else 1]
     keeps_dtype = rule is not None and rule.dtype in ("first", "common") and depth > 0
     return keeps_dtype and any(is_surely_float(operand, depth - 1) for operand in operands)
+
+
+def may_be_given_integers(frame: Frame, value: Value) -> bool:
+    """Whether it has the dtype of what callers pass, and nothing here demands floats of that."""
+    given, is_given = given_values(frame), False
+    waiting, seen = [value], {value}
+    while waiting:
+        part = waiting.pop()
+        if part in given:
+            is_given = is_given or isinstance(part, Tensor)
+            if getattr(part.node, "arg", "") == "y_pred":
+                return False
+            continue
+        inputs = same_dtype_inputs(part)
+        if _makes_floats(part) or (not inputs and is_surely_float(part)):
+            return False
+        waiting += set(inputs) - seen
+        seen.update(inputs)
+    return is_given
+
+
+def number_for(frame: Frame, tensor: Value, text: str) -> str:
+    """`1` for `1.0`, if it is stored in what may be integers. An int suits floats as well."""
+    whole = re.fullmatch(r"(0|-?[1-9]\d{0,8})\.0*", text)
+    if whole and (is_surely_integer(tensor) or may_be_given_integers(frame, tensor)):
+        return whole[1]
+    return text
+
+
+def _makes_floats(value: Value) -> bool:
+    return value.op in ("divide", "norm") or (value.op in OPS and OPS[value.op].dtype == "float")
 
 
 def is_surely_integer(value: Value) -> bool:

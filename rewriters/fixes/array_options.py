@@ -81,7 +81,7 @@ def size_in_advance(fault: Fault) -> Fix:
     if passes.counter is None or is_stepped or any(use.node is not index for use in sizes):
         raise Decline("the loop has no counter that could serve as the index")
     if sizes and write.frame.module is frame.module:
-        fix.replace(index, passes.counter + offset)
+        fix.replace(index, passes.position(fix, index) + offset)
     elif ast.unparse(index) != passes.counter + offset:
         raise Decline("the index is not the loop's counter")
     count = bracketed(passes.number, SUM) + offset if offset else passes.number

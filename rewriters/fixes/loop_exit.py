@@ -13,6 +13,7 @@ from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..draft import Draft
 from ..liveness import Loop, is_bound_before, is_live_after
+from ..loops.bounds import at_least_zero
 from ..loops.numbers import Count
 from ..loops.staging import prepare
 from ..names import names_read, names_written, occurrences, own_nodes
@@ -98,6 +99,8 @@ def _count_with_tensors(draft: Draft, region: Region, loop: ast.For) -> list[str
         raise Decline("the loop runs over Python values, not over a `range`")
     if not isinstance(loop.iter, ast.Call) or not isinstance(loop.target, ast.Name):
         raise Decline("the loop runs over Python values, not over a `range`")
+    if any(isinstance(bound, ast.Starred) for bound in loop.iter.args):
+        raise Decline("the bounds of the `range` are not written out")
     name = loop.target.id
     if name != "_" and is_live_after(fix.syntax, name, loop):
         raise Decline(f"the counter `{name}` is read after the loop")
@@ -110,4 +113,11 @@ def _count_with_tensors(draft: Draft, region: Region, loop: ast.For) -> list[str
     known = [bound for bound in bounds if bound is not None]
     if bounds[1:] and bounds[0] != 0 and (known != bounds or not range(*known)):
         count.cautions.append("`tf.range` raises if its start lies past its end")
+    elif bounds[2:] and (known != bounds or not range(*known)) and (bounds[2] or 0) <= 0:
+        count.cautions.append("`tf.range` raises if its step leads away from its end")
+    elif not bounds[2:] or (bounds[2] or 0) > 0:
+        limit = loop.iter.args[:2][-1]
+        text = at_least_zero(fix, region.frame, region.frame.value(limit), fix.text(limit), loop)
+        if text != fix.text(limit):
+            draft.replace(limit, text)
     return count.cautions

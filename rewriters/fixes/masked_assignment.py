@@ -8,7 +8,7 @@ from ...analyzers.findings import Fix
 from ...analyzers.library.shapes import shape_of
 from ...analyzers.model.queries import same_value
 from ...analyzers.model.syntax import brief
-from ...analyzers.model.values import Dict, External, Items, Value, is_variable
+from ...analyzers.model.values import Dict, External, Items, Py, Value, is_variable
 from ...analyzers.rules.base import Fault
 from ..choices.arms import Arms, Place, children
 from ..choices.conditions import is_repeatable
@@ -20,6 +20,7 @@ from ..choices.ranks import ELEMENTWISE, along_first_axis, extra_axes, has_many_
 from ..choices.site import Site
 from ..choices.sorts import is_number, may_be_tensor
 from ..choices.steps import Step
+from ..effects.sorts import number_for
 from ..liveness import is_live_after
 from ..names import body_of, local_names, own_nodes, parameters
 from ..planning import Decline, fixer
@@ -106,6 +107,8 @@ def _new_values(
     arms.nested = whole
     text = arms.text(code, Place((step,), {}, site.value(target.value)))
     value = site.value(code)
+    if (number := number_for(site.frame, site.value(target.value), text)) != text:
+        text, value = number, Py("int", int(number))
     return Term(text, [value], bool(picks) or may_be_tensor(value))
 
 

@@ -7,7 +7,7 @@ import ast
 from ...analyzers.findings import Fix
 from ...analyzers.model.events import Write
 from ...analyzers.model.state import Frame
-from ...analyzers.model.values import Value, constant
+from ...analyzers.model.values import Class, Value, constant
 from ...analyzers.rules.base import Fault
 from ..builder import FixBuilder
 from ..effects.draft import Draft, last_name, quoted
@@ -22,11 +22,12 @@ from ..effects.updates import (
     step_of,
 )
 from ..liveness import is_live_after
-from ..names import body_of, local_names, names_written, occurrences, parameters
+from ..names import body_of, local_names, names_written, occurrences, own_nodes, parameters
 from ..planning import Decline, fixer
 from ..syntax import Function
 
 _TAKE_VALUES = ("stack", "concat", "add_n", "sum", "len", "reduce_sum", "reduce_mean")
+_SHARED = "the Variable in {} comes from elsewhere, and all that share it now see it change"
 
 
 @fixer("CTL308")
@@ -44,6 +45,8 @@ def assign_to_the_variable(fault: Fault) -> Fix:
         _require_update_is_meant(draft, write, target, statement)
     elif write.kind == "attribute" and not isinstance(getattr(target, "value", None), ast.Name):
         draft.doubt(f"{quoted(target)} belongs to another object, whose Variable now changes")
+    elif write.kind == "attribute" and not fault.raises and _may_be_shared(write):
+        draft.doubt(_SHARED.format(quoted(target)))
     made = variable.call if variable else None
     is_trained = made is not None and constant(made.arg(None, "trainable")) is not False
     if is_trained and write.mode.differentiated and not fault.raises:
@@ -56,6 +59,41 @@ def assign_to_the_variable(fault: Fault) -> Fix:
     _keep_histories(draft, write)
     _assign_in_other_methods(draft, write, statement)
     return draft.finish("Use `assign`", readings=["variable-update"] if fault.raises else [])
+
+
+def _may_be_shared(write: Write) -> bool:
+    """Whether the object may have been given the Variable. Rebinding leaves that one alone."""
+    made = write.previous.call if write.previous else None
+    if made and all(frame.receiver is not write.owner for frame in made.frame.stack()):
+        targets = getattr(made.frame.module.parents.get(made.node), "targets", ())
+        if [getattr(target, "attr", None) for target in targets] != [write.key]:
+            return True
+    # Another caller may pass one where this one let the object make its own.
+    cls = getattr(write.owner, "cls", None)
+    classes = [c for c in (cls, *(cls.lineage or ())) if isinstance(c, Class)] if cls else []
+    for method in (method for each in classes for method in each.syntax.body):
+        if isinstance(method, ast.FunctionDef) and method.name in ("__init__", "build"):
+            for node in own_nodes(method.body):
+                match node:
+                    case ast.Assign([*_, ast.Attribute(_, name)], value) | ast.AnnAssign(
+                        ast.Attribute(_, name), _, ast.expr() as value
+                    ) if name == write.key and _hands_on(value, set(parameters(method)[1:])):
+                        return True
+    return False
+
+
+def _hands_on(value: ast.expr, names: set[str]) -> bool:
+    """Whether `value` may be the very object that one of `names` is or holds."""
+    match value:
+        case ast.IfExp():
+            return _hands_on(value.body, names) or _hands_on(value.orelse, names)
+        case ast.BoolOp():
+            return any(_hands_on(part, names) for part in value.values)
+        case ast.Attribute(owner) | ast.Subscript(owner):
+            return _hands_on(owner, names)
+        case ast.Call(ast.Attribute(owner, "get" | "pop")):
+            return _hands_on(owner, names)
+    return getattr(value, "id", "") in names
 
 
 def _fits(frame: Frame, variable: Value | None, step: Value) -> bool:
@@ -165,6 +203,8 @@ def _assign_in_other_methods(draft: Draft, write: Write, statement: ast.stmt) ->
                     draft.doubt(f"line {other.lineno} still replaces {quoted(node)}")
                 elif method is not write.frame.syntax or other.lineno > statement.lineno:
                     assign_instead(draft, node, same_shape=False)
+                    if _may_be_shared(write):
+                        draft.doubt(_SHARED.format(quoted(node)))
                     variable = write.previous
                     first = variable.call.arg_node(0) if variable and variable.call else None
                     is_number = (

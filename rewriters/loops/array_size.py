@@ -56,7 +56,8 @@ def write_position(
         counter = fix.fresh_name("position", body)
         fix.insert_before(body, f"{counter} = 0")
         fix.insert_after(write, f"{counter} += 1")
-    return counter
+        return counter
+    return passes.position(fix, write)
 
 
 def may_be_compiled(event: Event) -> bool:

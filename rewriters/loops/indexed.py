@@ -13,6 +13,7 @@ from ..liveness import is_live_after
 from ..names import names_read, names_written, occurrences
 from ..planning import Decline
 from ..precedence import bracketed
+from .bounds import tensor_range
 from .numbers import Count
 from .staging import prepare
 
@@ -26,7 +27,7 @@ def called(event: Iteration, node: ast.AST) -> str:
 def as_tensor(fix: FixBuilder, event: Iteration, node: ast.expr) -> str:
     """The builtin `range` of a tensor is a tensor only under AutoGraph."""
     if isinstance(node, ast.Call) and called(event, node) == "range":
-        return fix.text(node, {node.func: fix.spell("tensorflow.range", node)})
+        return tensor_range(fix, event.frame, node)
     return fix.text(node)
 
 

@@ -14,6 +14,7 @@ from ..dtypes import DTypeText, dtype_before
 from ..planning import Decline
 from ..reaching import binding_before, frame_of, mentions_of, stores_of, value_of
 from ..syntax import Syntax
+from .bounds import only_rises
 
 _TAKE_INT_TENSORS = frozenset(
     {"cast", "range", "to_float", "gather", "one_hot", "equal", "roll", "less", "greater"}
@@ -175,7 +176,7 @@ def literal_number(node: ast.expr) -> int | float | None:
 
 
 def lowest(value: Value) -> int | None:
-    """A lower bound for a loop's counter, plus or minus a constant."""
+    """A lower bound for a loop's counter, plus or minus a constant, unless it counts down."""
     if integer(value) is not None:
         return integer(value)
     if value.op in ("argmax", "argmin", "floormod"):
@@ -201,4 +202,8 @@ def lowest(value: Value) -> int | None:
 
 def never_negative(index: Value) -> bool:
     bound = lowest(index)
-    return bound is not None and bound >= 0
+    if bound is None or bound < 0:
+        return False
+    # `lowest` goes by where a loop variable starts.
+    counters = (v for v in index.history() if v.op == "carried" and lowest(v) is not None)
+    return all(counter.frame and only_rises(counter, counter.frame) for counter in counters)

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from ...analyzers.model.modes import Region
 from ...analyzers.model.queries import origin
+from ...analyzers.model.state import Frame
 from ...analyzers.model.values import Items, Tensor, Value, integer
 from ..builder import FixBuilder
 from ..names import own_nodes
 from ..planning import Decline
 from ..precedence import SUM
 from ..reaching import is_stable
+from .bounds import at_least_zero, is_int32
+from .numbers import literal_number
 from .while_call import WhileCall
 
 _UNCLEAR = "the number of passes is not evident before the loop"
@@ -22,6 +25,14 @@ class Passes(NamedTuple):
     number: str
     counter: str | None
     """A name that counts the passes from 0, if the loop has one. Its body may rebind it."""
+    is_int32: bool = True
+    """Of the counter. A TensorArray takes no other dtype for its size and indices."""
+
+    def position(self, fix: FixBuilder, at: ast.AST) -> str:
+        if self.is_int32:
+            return f"{self.counter}"
+        cast, int32 = (fix.spell(f"tensorflow.{name}", at) for name in ("cast", "int32"))
+        return f"{cast}({self.counter}, {int32})"
 
 
 def for_passes(fix: FixBuilder, loop: Region, before: ast.stmt) -> Passes:
@@ -33,18 +44,28 @@ def for_passes(fix: FixBuilder, loop: Region, before: ast.stmt) -> Passes:
     if not is_stable(fix.syntax, node.iter, before):
         raise Decline(_UNCLEAR)
     if source.op == "range" and source.node is node.iter and isinstance(node.iter, ast.Call):
-        bounds = node.iter.args
-        if node.iter.keywords or len(bounds) > 2 or source.dtype not in (None, "int32"):
-            raise Decline(_UNCLEAR)
-        if len(bounds) == 2 and integer(source.inputs[0]) != 0:
-            start, limit = fix.operand(bounds[0], level=SUM + 1), fix.operand(bounds[1], level=SUM)
-            return Passes(f"{fix.spell('tensorflow.maximum', before)}({limit} - {start}, 0)", None)
-        name = getattr(node.target, "id", "_")
-        return Passes(fix.text(bounds[-1]), None if name == "_" else name)
+        return _range_passes(fix, loop.frame, node.iter, getattr(node.target, "id", "_"))
     if any(isinstance(part, ast.Call) for part in ast.walk(node.iter)):
         raise Decline(_UNCLEAR)
     # AutoGraph's `len` takes a tensor with an open first axis, and a Python list.
     return Passes(f"len({fix.text(node.iter)})", None)
+
+
+def _range_passes(fix: FixBuilder, frame: Frame, call: ast.Call, counter: str) -> Passes:
+    if call.keywords or len(call.args) > 2:
+        raise Decline(_UNCLEAR)
+    *starts, limit = call.args
+    is_plain = all(is_int32(frame, frame.value(bound)) for bound in call.args)
+    # `len` gives int32 whatever the dtype of the bounds.
+    length = f"len({fix.text(call)})"
+    if all(literal_number(start) == 0 for start in starts):
+        number = at_least_zero(fix, frame, frame.value(limit), fix.text(limit), call)
+        return Passes(number if is_plain else length, None if counter == "_" else counter, is_plain)
+    if not is_plain and not isinstance(literal_number(starts[0]), int):
+        return Passes(length, None)
+    distance = f"{fix.operand(limit, level=SUM)} - {fix.operand(starts[0], level=SUM + 1)}"
+    number = f"{fix.spell('tensorflow.maximum', call)}({distance}, 0)"
+    return Passes(number if is_plain else f"len({fix.text(call.func)}({number}))", None)
 
 
 def while_passes(loop: WhileCall, before: ast.stmt) -> Passes:
@@ -76,7 +97,13 @@ def while_passes(loop: WhileCall, before: ast.stmt) -> Passes:
         raise Decline(_UNCLEAR)
     if loop.call.arg(7, "maximum_iterations") or loop.call.args[3:]:
         raise Decline(_UNCLEAR)
-    return Passes(loop.fix.text(bound), body.names[position])
+    fix = loop.fix
+    number = at_least_zero(fix, loop.call.frame, limit, fix.text(bound), before)
+    # The comparison gives the limit the counter's dtype.
+    if is_int32(loop.call.frame, counter.inputs[0]):
+        return Passes(number, body.names[position])
+    size, counted = (fix.spell(f"tensorflow.{name}", before) for name in ("size", "range"))
+    return Passes(f"{size}({counted}({number}))", body.names[position], is_int32=False)
 
 
 def _adds_one(step: Value, counter: Value) -> bool:

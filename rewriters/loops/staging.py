@@ -10,6 +10,7 @@ from ...analyzers.model.values import Dict, External, Items, Py, Tensor, Value, 
 from ...analyzers.source import span_of
 from ..draft import Draft
 from ..dtypes import dtype_before
+from ..host_work import host_work_cautions
 from ..names import names_written, occurrences, own_nodes
 from ..planning import Decline
 from ..reaching import own_shape, stores_of, value_before
@@ -28,7 +29,7 @@ def prepare(
     """
     syntax = draft.fix.syntax
     _require_no_python_effects(draft, frame, loop)
-    cautions = []
+    cautions = host_work_cautions(frame, loop.body)
     for name in names_written(loop.body):
         initial = value_before(syntax, frame, name, loop)
         if _grows_plainly(draft, frame, loop, name):

@@ -93,5 +93,5 @@ def test_a_helper_in_another_file_may_have_other_callers():
         "main.py": "import tensorflow as tf\nfrom scale import root\n"
         + traced("return root(tf.reduce_sum(x))"),
     }
-    assert "tf.sqrt(x)" in fully_fixed(files)["scale.py"]
+    assert "tf.sqrt(x / 1)" in fully_fixed(files)["scale.py"]
     fully_fixed(files | {"other.py": "from scale import root\nprint(root(4.0))\n"}, unsafe=True)

@@ -229,7 +229,7 @@ def test_a_setting_may_turn_xla_on():
 
     source = switchable(GROW.format("x[i]") + "return tf.stack(found)")
     fixed = fully_fixed(source)["program.py"]
-    assert "size=n" in fixed and "dynamic_size" not in fixed
+    assert "size=len(tf.range(n))" in fixed and "dynamic_size" not in fixed
     some = "found = []\nfor i in tf.range(n):\n    if x[i] > 0:\n        found.append(x[i])\n"
     assert "XLA cannot grow" in caution_of(switchable(some + "return tf.stack(found)"))
 

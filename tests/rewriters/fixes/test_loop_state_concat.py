@@ -80,9 +80,9 @@ def test_the_first_value_is_the_first_piece():
 def test_under_xla_the_array_has_a_fixed_size():
     after = """
         a = tf.ones([1, 2], x.dtype)
-        a_pieces = tf.TensorArray(a.dtype, size=n, element_shape=[2])
+        a_pieces = tf.TensorArray(a.dtype, size=len(tf.range(n)), element_shape=[2])
         for i in tf.range(n):
-            a_pieces = a_pieces.write(i, x[i])
+            a_pieces = a_pieces.write(tf.cast(i, tf.int32), x[i])
         a = tf.concat([a, a_pieces.stack()], axis=0)
         return a
     """

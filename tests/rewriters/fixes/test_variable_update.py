@@ -1,4 +1,5 @@
-from support.effects import caution, declined, works
+import pytest
+from support.effects import caution, declined, fixed, works
 
 
 def test_a_local_alias_may_want_a_new_tensor():
@@ -106,3 +107,34 @@ def test_callers_and_histories_keep_the_values_of_their_time():
                 return sums, sizes
     """
     works(source, "close(program.Growing().run(), [[2, 4], [2, 4]])")
+
+
+SCALED = """
+    class Scaled:
+        def __init__(self, start=None):
+            self.h = {}
+
+        @tf.function
+        def step(self, x):
+            self.h = self.h * x
+            return self.h
+
+    scaled = Scaled({})
+    scaled.step(tf.constant(2.0))
+"""
+
+
+@pytest.mark.parametrize(
+    ("stored", "passed"),
+    [
+        ("start", "tf.Variable(1.0)"),
+        ("tf.Variable(1.0) if start is None else start", "None"),
+        ("start['h']", "{'h': tf.Variable(1.0)}"),
+    ],
+)
+def test_a_variable_from_the_caller_may_be_shared(stored, passed):
+    assert "all that share it" in caution(SCALED.format(stored, passed))
+
+
+def test_a_variable_made_from_an_argument_is_the_objects_own():
+    assert "self.h.assign(" in fixed(SCALED.format("tf.Variable(start)", "1.0"))
