@@ -13,6 +13,7 @@ from ..model.values import (
     Tensor,
     Unknown,
     Value,
+    constant,
     integer,
     is_none,
 )
@@ -90,7 +91,12 @@ def by_table(call: Call) -> Value:
     if call.name.startswith("keras") and rule.shape == "given" and len(call.args) > 2:
         dtype = None
     tensor = result(call, dtype, shape)
-    return tensors.keep_batch(tensor, operands) if rule.shape in ("first", "broadcast") else tensor
+    # With `keepdims`, a reduction over some axes is still no scalar.
+    keeps_axes = rule.shape == "reduce" and constant(call.kwargs.get("keepdims")) is True
+    if rule.shape in ("first", "broadcast") or (keeps_axes and call.arg(1, "axis")):
+        tensors.keep_batch(tensor, operands)
+        tensor.open_batch &= not keeps_axes
+    return tensor
 
 
 @_special("constant")

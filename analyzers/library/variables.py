@@ -43,6 +43,13 @@ models("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")(op_calls.assig
 models("tf.GradientTape.gradient")(op_calls.gradients)
 
 
+@models(
+    *(f"tf.sparse.{n}" for n in ("to_dense", "reduce_sum", "reduce_max", "sparse_dense_matmul"))
+)
+def _dense_result(call: Call) -> Value:
+    return python.unknown(call) if "output_is_sparse" in call.kwargs else op_calls.result(call)
+
+
 @models("tf.train.*")
 def _training(call: Call) -> Value:
     """A TF1 optimizer's step is an op that assigns, when it is run."""
