@@ -84,14 +84,11 @@ class Relevance:
 
     @cached_property
     def words(self) -> Words:
+        """Those that matter in this file alone."""
         traced_here = self.run.workspace.tracing_names(self.module.path)
         stores = ["global "] if traced_here else []
         tests = ["if tf.", "while tf."] if is_on_compat_v1(self.module) else []
-        return *_ALWAYS, *self._own_words(), *sorted(traced_here), *stores, *tests
-
-    @cached_property
-    def words_of_tests(self) -> Words:
-        return *STARTS_TRACING, *self.words[len(_ALWAYS) :]
+        return *self._own_words(), *traced_here, *stores, *tests
 
     def _origins(self) -> Iterator[tuple[str, _Origin | Value]]:
         """Each imported name that the code may use."""
@@ -175,10 +172,10 @@ class Relevance:
         """Whether a function that nothing is known to trace may yet hold or cause a fault."""
         text = self.module.text_of(node)
         if self.skims_tests and getattr(node, "name", "").startswith("test"):
-            return has_any(text, self.words_of_tests)
+            return has_any(text, STARTS_TRACING) or any(map(text.__contains__, self.words))
         if self.includes_everything:
             return True
-        if has_any(text, self.words):
+        if has_any(text, _ALWAYS) or any(map(text.__contains__, self.words)):
             return True
         if isinstance(node, ast.Lambda):
             return False
