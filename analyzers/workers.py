@@ -21,6 +21,8 @@ Task = tuple[int, str]
 """The number of a project, and one of its files."""
 
 FILES_PER_BATCH = 12
+FILES_PER_PROCESS = 10
+"""Fewer do not repay its start."""
 MAX_PROCESSES = 8
 """Each parses the shared files again, so more would mostly cost memory."""
 RECURSION_LIMIT = 6000
@@ -100,8 +102,10 @@ def analyse_files(
     planner: Planner | None,
 ) -> Iterator[tuple[int, str, UnitResult]]:
     worker = _Worker(projects, overlay, planner)
-    batches = [tasks[n : n + FILES_PER_BATCH] for n in range(0, len(tasks), FILES_PER_BATCH)]
-    processes = min(usable_cores(), len(tasks) // (2 * FILES_PER_BATCH), MAX_PROCESSES)
+    processes = min(usable_cores(), len(tasks) // FILES_PER_PROCESS, MAX_PROCESSES)
+    # A few files come in short batches, so that the processes finish together.
+    size = min(len(tasks) // (8 * MAX_PROCESSES) + 1, FILES_PER_BATCH)
+    batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
     if processes < 2:
         for batch in batches:
             yield from worker.analyse(batch)

@@ -170,6 +170,7 @@ def test_runs_at_once_share_a_cache_that_git_ignores(root):
 def test_many_files_give_the_same_findings_in_several_processes(root, monkeypatch):
     for number in range(20):
         put(root, f"user{number}.py", VERSIONS["main.py"][number % 4])
+    monkeypatch.setattr(workers, "usable_cores", lambda: 1)
     in_one = lint(root, cached=False)
-    monkeypatch.setattr(workers, "FILES_PER_BATCH", 2)
+    monkeypatch.setattr(workers, "usable_cores", lambda: 3)
     assert lint(root, cached=False) == in_one
