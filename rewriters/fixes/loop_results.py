@@ -80,16 +80,31 @@ def _add_targets(fix: FixBuilder, fault: Fault) -> Fix:
 def _drop_targets(fix: FixBuilder, targets: Display, variables: list[set[str]]) -> Fix:
     """A name too many, which nothing reads, is usually that of a counter that is gone."""
     kept = [target for target in targets.elts if _last_name(target) != "_"]
+    statement = fix.syntax.statement_of(targets)
+
+    def is_read(target: ast.expr) -> bool:
+        name = getattr(target, "id", None)
+        return name is None or is_live_after(fix.syntax, name, statement, exported=False)
+
     if len(kept) == len(variables) > 1 and _are_in_order(kept, variables):
-        fix.replace(targets, ", ".join(map(fix.text, kept)))
-        return fix.finish("Unpack one name for each loop variable", readings=["loose-loop-vars"])
+        pairs = zip(kept, variables, strict=True)
+        is_named = all(not own.isdisjoint(name_clues(_last_name(t))) for t, own in pairs)
+        is_evident = is_named or kept == targets.elts[: len(kept)]  # Then no name moves.
+        # Otherwise the surplus name may as well be one that nothing reads.
+        if is_evident or all(map(is_read, kept)):
+            fix.replace(targets, ", ".join(map(fix.text, kept)))
+            return fix.finish(
+                "Unpack one name for each loop variable",
+                caution=None
+                if is_evident
+                else "check which of the loop's variables the names stand for",
+                readings=["loose-loop-vars"],
+            )
     names = [set(name_clues(_last_name(target))) for target in targets.elts]
     alignment = align([dict.fromkeys(known, 1) for known in variables], names, "the names")
-    statement = fix.syntax.statement_of(targets)
     for position, _ in alignment.missing(len(names)):
         target = targets.elts[position]
-        is_name = isinstance(target, ast.Name) and alignment.is_evident
-        if not is_name or is_live_after(fix.syntax, _last_name(target), statement, exported=False):
+        if not alignment.is_evident or is_read(target):
             raise Decline(f"the loop has no variable for `{fix.text(target)}`")
         fix.replace_item(target, "")
     return fix.finish("Unpack one name for each loop variable", readings=["loose-loop-vars"])

@@ -146,8 +146,16 @@ def test_a_counter_that_nothing_moves_is_not_handed_on_as_it_is():
 
 
 def test_a_blank_too_many_is_dropped_from_the_targets():
-    assert_fixed(loop(targets="a, b, _, c", use="a, b, c"), loop(targets="a, b, c", use="a, b, c"))
+    assert_fixed(loop(targets="a, b, c, _", use="b"), loop(targets="a, b, c", use="b"))
+    assert_fixed(loop(targets="_, last_i, h, w"), loop(targets="last_i, h, w"))
     assert_fixed(loop(targets="_, h, w, spare"), loop())
+
+
+def test_a_blank_is_not_dropped_on_a_guess_that_moves_other_names():
+    all_read = {"use": "a, b, c"}
+    before, after = loop(targets="a, b, _, c", **all_read), loop(targets="a, b, c", **all_read)
+    assert_fixed(before, after, unsafe=True)
+    assert_declined(loop(targets="_, a, b, unread", use="a, b"), "do not show which")
 
 
 def test_a_temporary_that_the_result_has_no_place_for_is_not_returned():
