@@ -53,10 +53,10 @@ def _own_version() -> str:
     return _digest("\n".join(stamps).encode())
 
 
-def _folders(project: Project) -> Iterable[str]:
+def _folders(paths: Iterable[str], root: str) -> Iterable[str]:
     folders: set[str] = set()
-    for folder in {os.path.dirname(path) for path in project.files}:
-        while folder not in folders and len(folder) >= len(project.root):
+    for folder in {os.path.dirname(path) for path in paths}:
+        while folder not in folders and len(folder) >= len(root):
             folders.add(folder)
             folder = os.path.dirname(folder)
     return sorted(folders)
@@ -72,7 +72,8 @@ def unaffected(
     if not changed:
         return dict(results)
     facts = {fact for result in results.values() for fact in result.facts}
-    doubted = sorted((f for f in facts if f[0] in changed or f[0] == ANY_FILE), key=itemgetter(0))
+    touched = {*changed, *_folders(changed, project.root), ANY_FILE}
+    doubted = sorted((fact for fact in facts if fact[0] in touched), key=itemgetter(0))
     from .model.workspace import Workspace
 
     workspace = Workspace(project, overlay)
@@ -97,7 +98,8 @@ class Cache:
         self.path = os.path.join(
             self.folder, _digest(ascii((project.root, options, plans)).encode())
         )
-        requirements = [(f, text) for f in _folders(project) for text in requirement_texts(f)]
+        folders = _folders(project.files, project.root)
+        requirements = [(f, text) for f in folders for text in requirement_texts(f)]
         self.key = _digest(ascii((_own_version(), requirements)).encode())
         self.stamps = _stamps(project.files)
         self.contents = {path: _content(path, overlay) for path in project.files}
@@ -118,19 +120,20 @@ class Cache:
         names = self._names_of(before.keys() ^ self.contents.keys(), before)
         if "__init__" in names:
             return {}  # Packages have moved, so any import may mean something else.
-        paths = [*before, ANY_FILE]
+        paths = stored["paths"]
         questions = [q if isinstance(q, str) else tuple(q) for q in stored["questions"]]
         facts = [(paths[path], questions[asked], answer) for path, asked, answer in stored["facts"]]
         results = {
-            path: UnitResult(
+            unit: UnitResult(
                 [_candidate(candidate) for candidate in candidates],
                 refuted,
                 [facts[number] for number in read],
                 imported,
                 problem,
+                clues,
             )
-            for path, (candidates, refuted, read, imported, problem) in stored["results"].items()
-            if names.isdisjoint(imported) and path in self.contents
+            for unit, (candidates, refuted, read, imported, problem, clues) in stored["results"]
+            if names.isdisjoint(imported)
         }
         return unaffected(results, changed, self.project, self.overlay)
 
@@ -151,17 +154,18 @@ class Cache:
     def save(self, results: Mapping[str, UnitResult]) -> None:
         if _stamps(self.contents) != self.stamps:
             return  # A file was edited meanwhile, so a result may not belong to its hash.
-        paths = {path: number for number, path in enumerate([*self.contents, ANY_FILE])}
+        paths = defaultdict[str, int](itertools.count().__next__)
         facts = defaultdict[Fact, int](itertools.count().__next__)
         questions = defaultdict[Question, int](itertools.count().__next__)
         stored = {
             "key": self.key,
             "contents": self.contents,
-            "results": {
-                path: result._replace(facts=[facts[fact] for fact in result.facts])
-                for path, result in results.items()
-            },
+            "results": [
+                (unit, result._replace(facts=[facts[fact] for fact in result.facts]))
+                for unit, result in results.items()
+            ],
             "facts": [(paths[path], questions[asked], answer) for path, asked, answer in facts],
+            "paths": list(paths),
             "questions": list(questions),
         }
         body = json.dumps(stored, separators=(",", ":")).encode()
@@ -179,7 +183,7 @@ class Cache:
 
 
 def _candidate(stored: list[Any]) -> Candidate:
-    finding, premises = Finding(*stored[0]), stored[1]
+    finding = Finding(*stored[0])
     fix = finding.fix and Fix(*finding.fix)
     if fix:
         edits = tuple(
@@ -192,4 +196,4 @@ def _candidate(stored: list[Any]) -> Candidate:
         trace=tuple(Step(Place(*place), message) for place, message in finding.trace),
         fix=fix,
     )
-    return Candidate(finding, premises)
+    return Candidate(finding, *stored[1:])

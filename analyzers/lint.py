@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from .cache import Cache, unaffected
 from .findings import Finding, Problem
 from .project import Project
-from .results import UnitResult, findings_of
+from .results import UnitResult, findings_of, leads_from, path_of
 
 if TYPE_CHECKING:
     from .unit import Planner
@@ -45,32 +45,41 @@ def lint_project(
     else:
         caches = [_open_cache(project, overlay, planner is not None) for project in projects]
         results = [cache.load() if cache else {} for cache in caches]
-    waiting = [
-        (number, path)
-        for number, project in enumerate(projects)
-        for path in sorted(project.files)
-        if path not in results[number]
-    ]
-    if waiting:
-        from .workers import analyse_files
+    changed_projects = set[int]()
+    # A lead that was kept may give another that was not, so there can be a second round.
+    while waiting := list(_missing(projects, results)):
+        from .workers import analyse_units
 
-        analysed = analyse_files(projects, waiting, overlay, planner)
-        for done, (number, path, result) in enumerate(analysed, 1):
-            results[number][path] = result
+        analysed = analyse_units(projects, waiting, results, overlay, planner)
+        for done, (number, unit, result) in enumerate(analysed, 1):
+            results[number][unit] = result
             if progress:
-                progress(done, len(waiting))
-        for number in {number for number, _ in waiting}:
-            if (cache := caches[number]) and not overlay:
-                cache.save(results[number])
+                progress(min(done, len(waiting)), len(waiting))
+        changed_projects.update(number for number, _ in waiting)
+    for number, (project, found) in enumerate(zip(projects, results, strict=True)):
+        results[number] = {unit: found[unit] for unit in _units(project, found)}
+        if number in changed_projects and (cache := caches[number]) and not overlay:
+            cache.save(results[number])
     memory.overlay, memory.results = dict(overlay), results
     report = Report([], [])
     for project, found in zip(projects, results, strict=True):
-        report.findings.extend(findings_of(found.values(), project.wanted))
-        for path in sorted(project.wanted & found.keys()):
-            if problem := found[path].problem:
-                report.problems.append(Problem(path, problem))
+        report.findings.extend(findings_of(found, project.files, project.wanted))
+        problems = {path_of(unit): r.problem for unit, r in reversed(found.items()) if r.problem}
+        for path in sorted(project.wanted & problems.keys()):
+            report.problems.append(Problem(path, problems[path]))
     report.findings.sort(key=lambda f: (f.place.path, f.place.cell or 0, *f.place[1:5], f.code))
     return report
+
+
+def _units(project: Project, results: Mapping[str, UnitResult]) -> list[str]:
+    return [*sorted(project.files), *leads_from(project.files, results)]
+
+
+def _missing(
+    projects: Sequence[Project], results: Sequence[Mapping[str, UnitResult]]
+) -> Iterator[tuple[int, str]]:
+    for number, (project, found) in enumerate(zip(projects, results, strict=True)):
+        yield from ((number, unit) for unit in _units(project, found) if unit not in found)
 
 
 def _open_cache(project: Project, overlay: Mapping[str, bytes], plans: bool) -> Cache | None:

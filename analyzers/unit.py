@@ -1,4 +1,4 @@
-"""Analyses the code that starts in one file. Its findings may lie in any file that it calls."""
+"""Analyses the code that starts in one file, or at one lead. Its findings may lie in any file."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from .model.modes import Region
 from .model.modules import Module
 from .model.queries import may_be_for_other_setups
 from .model.state import Run
+from .model.values import ON_ONE_PATH
 from .model.workspace import Workspace
 from .project import Options
-from .results import Candidate, UnitResult
+from .results import Candidate, UnitResult, lead_of
 from .rules import all_rules
 from .rules.base import Fault, Rule
 from .source import TOO_DEEP, SourceError, span_of
@@ -31,15 +32,20 @@ class InternalError(Exception):
     """A rule failed. The message names it."""
 
 
-def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> UnitResult:
-    module = workspace.module(path)
+def analyse_unit(workspace: Workspace, name: str, planner: Planner | None) -> UnitResult:
+    lead = lead_of(name)
+    module = workspace.module(lead.path if lead else name)
     if isinstance(module, SourceError):
         return UnitResult([], "", workspace.facts_read(), [], str(module))
     unit = _Unit(module, planner)
     problem = None
     try:
-        everything = _is_migrating(workspace.project.options)
-        roots.run_file(unit.run, lambda: bool(unit.faults), unit.collect, everything)
+        if lead:
+            roots.run_lead(unit.run, lead)
+            unit.collect()
+        else:
+            everything = _is_migrating(workspace.project.options)
+            roots.run_file(unit.run, lambda: bool(unit.faults), unit.collect, everything)
     except RecursionError:
         problem = TOO_DEEP
     except Exception as error:  # One file must not end the run.
@@ -52,6 +58,7 @@ def analyse_file(workspace: Workspace, path: str, planner: Planner | None) -> Un
         workspace.facts_read(),
         sorted(workspace.imported_names),
         problem,
+        sorted(run.clues),
     )
 
 
@@ -126,14 +133,20 @@ class _Unit:
                 continue
             same = first.setdefault(fault.cause, fault) if fault.cause is not None else fault
             if same.node is fault.node and not _is_excused(fault):
-                self.candidates.append(Candidate(self.finding(fault), sorted(fault.premises)))
+                self.candidates.append(
+                    Candidate(
+                        self.finding(fault), sorted(fault.premises), fault.event.mode.is_supposed
+                    )
+                )
 
     def finding(self, fault: Fault) -> Finding:
         rule = fault.rule
         with self.run.out_of_order():
             plan = self.planner(fault) if self.planner else None
-        if isinstance(plan, Fix) and not plan.caution and fault.event.mode.presumed:
+        if isinstance(plan, Fix) and not plan.caution and fault.event.mode.is_supposed:
             plan = plan._replace(caution="the code must really run in a graph")
+        elif isinstance(plan, Fix) and not plan.caution and fault.premises >= ON_ONE_PATH:
+            plan = plan._replace(caution="the value must be a tensor on every path")
         return Finding(
             fault.frame.module.source.place(_span(fault.node)),
             rule.code,

@@ -5,20 +5,20 @@ from __future__ import annotations
 import gc
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from .cores import usable_cores
 from .model.workspace import Workspace
 from .project import Project
-from .results import UnitResult
-from .unit import Planner, analyse_file
+from .results import UnitResult, path_of
+from .unit import Planner, analyse_unit
 
 if TYPE_CHECKING:
     from multiprocessing.sharedctypes import SynchronizedArray
 
 Task = tuple[int, str]
-"""The number of a project, and one of its files."""
+"""The number of a project, and one of its units."""
 
 FILES_PER_BATCH = 12
 FILES_PER_PROCESS = 10
@@ -30,8 +30,14 @@ RECURSION_LIMIT = 6000
 
 class _Worker:
     def __init__(
-        self, projects: Sequence[Project], overlay: Mapping[str, bytes], planner: Planner | None
+        self,
+        projects: Sequence[Project],
+        overlay: Mapping[str, bytes],
+        planner: Planner | None,
+        settled: Iterable[Task] = (),
     ) -> None:
+        self.settled = set(settled)
+        """The units that it need not take up when a clue names them."""
         self.projects = projects
         self.overlay = overlay
         self.planner = planner
@@ -43,21 +49,33 @@ class _Worker:
         # Automatic collections would walk the same syntax trees again and again.
         gc.disable()
         try:
-            return [(number, path, self._analyse(number, path)) for number, path in tasks]
+            return [done for task in tasks for done in self._analyse_with_leads(*task)]
         finally:
             sys.setrecursionlimit(limit)
             gc.unfreeze()
             if collecting:
                 gc.enable()
 
-    def _analyse(self, number: int, path: str) -> UnitResult:
+    def _analyse_with_leads(self, number: int, first: str) -> Iterator[tuple[int, str, UnitResult]]:
+        """Leads are followed at once, while the files around them are still parsed."""
+        units = [first]
+        for unit in units:
+            result = self._analyse(number, unit)
+            yield number, unit, result
+            for lead, *_ in result.clues:
+                if (number, lead) not in self.settled:
+                    self.settled.add((number, lead))
+                    units.append(lead)
+
+    def _analyse(self, number: int, unit: str) -> UnitResult:
+        path = path_of(unit)
         if self.workspace is None or self.workspace.project is not self.projects[number]:
             self.workspace = Workspace(self.projects[number], self.overlay)
         with self.workspace.visiting(path):
             # A tree has no cycles, so the collector need never look at it.
             self.workspace.module(path)
             gc.freeze()
-            result = analyse_file(self.workspace, path, self.planner)
+            result = analyse_unit(self.workspace, unit, self.planner)
         gc.collect(0)
         return result
 
@@ -95,13 +113,16 @@ def _analyse_next(_: object) -> list[tuple[int, str, UnitResult]]:
     return _share.analyse_next()
 
 
-def analyse_files(
+def analyse_units(
     projects: Sequence[Project],
     tasks: Sequence[Task],
+    known: Sequence[Iterable[str]],
     overlay: Mapping[str, bytes],
     planner: Planner | None,
 ) -> Iterator[tuple[int, str, UnitResult]]:
-    worker = _Worker(projects, overlay, planner)
+    """Also the leads that they give, except those `known` for their project. Some come twice."""
+    settled = [(number, unit) for number, units in enumerate(known) for unit in units]
+    worker = _Worker(projects, overlay, planner, [*settled, *tasks])
     processes = min(usable_cores(), len(tasks) // FILES_PER_PROCESS, MAX_PROCESSES)
     # A few files come in short batches, so that the processes finish together.
     size = min(len(tasks) // (8 * MAX_PROCESSES) + 1, FILES_PER_BATCH)

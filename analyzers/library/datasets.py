@@ -110,19 +110,36 @@ def _transform(call: Call) -> Value:
     function = call.arg(int(folds), "map_func", "predicate", "reduce_func", "scan_func")
     if function is None:
         return Unknown()
-    mode = Mode(
-        traced=True, autograph=True, v1_behavior=call.mode.v1_behavior, differentiated=False
-    )
-    region = tracing.trace_region(frame, call, f"`Dataset.{method}` traces its function")
-    with frame.within(region, mode):
-        inner = call.passing(_arguments(call, function, None if folds else _elements(call)))
-        returned = calls.invoke(function, inner)
+    returned = _trace(call, function, None if folds else _elements(call))
     if method == "reduce":
         return tensors.any_tensors(frame, call.node, "reduce")
     if method in ("filter", "take_while"):
         return Dataset(_elements(call))
     keeps = method == "map" and isinstance(returned, (Tensor, Items, Dict))
     return Dataset(returned if keeps and getattr(returned, "kind", "") != "list" else Unknown())
+
+
+@models(
+    *(
+        f"{owner}.{method}"
+        for owner in ("Dataset", "?", "tf.data.experimental")
+        for method in ("group_by_window", "bucket_by_sequence_length")
+    )
+)
+def _group(call: Call) -> Value:
+    if function := call.arg(0, "key_func", "element_length_func"):
+        _trace(call, function, _elements(call))
+    return Dataset(Unknown()) if call.receiver else Unknown()
+
+
+def _trace(call: Call, function: Value, element: Value | None) -> Value:
+    frame, method = call.frame, call.name.rpartition(".")[2]
+    mode = Mode(
+        traced=True, autograph=True, v1_behavior=call.mode.v1_behavior, differentiated=False
+    )
+    region = tracing.trace_region(frame, call, f"`Dataset.{method}` traces its function")
+    with frame.within(region, mode):
+        return calls.invoke(function, call.passing(_arguments(call, function, element)))
 
 
 def _arguments(call: Call, function: Value, element: Value | None) -> list[Value]:
@@ -171,7 +188,9 @@ def _is_named_dataset(call: Call) -> bool:
     if name.rpartition("_")[2] not in ("dataset", "ds") or function is None or call.kwargs:
         return False
     module = call.frame.module
-    uses_ops = function.module.mentions(function.syntax, ("tf.",))
+    uses_ops = function.module.mentions(function.syntax, ("tf.",)) or module.mentions(
+        None, ("tf.data.",)
+    )
     return uses_ops and not module.mentions(None, _OTHER_DATASETS)
 
 

@@ -10,7 +10,7 @@ from ..model import calls, classes
 from ..model.events import Call
 from ..model.modes import Mode, Region
 from ..model.modules import Module
-from ..model.parameters import presume
+from ..model.parameters import KERAS_BATCHES, presume
 from ..model.state import Frame, Run
 from ..model.values import (
     PLAIN_TYPES,
@@ -43,11 +43,16 @@ class Role(NamedTuple):
     on_call: str | None = None
     """The method that calling an instance leads to."""
     batched: bool = True
+    converts: bool = True
+    """Whether Keras 2 runs AutoGraph on the methods."""
 
 
 _STEPS = {"train_step": 1, "test_step": 1, "predict_step": 1}
+_UPDATES = {"update_step": 1, "_resource_apply_dense": 1, "_resource_apply_sparse": 1}
+_OPTIMIZER = Role({**_UPDATES, "_prepare_local": 0}, False, batched=False, converts=False)
+_LAYER = Role({"call": 1}, True, "call")
 _ROLES = {
-    "keras.layers.": Role({"call": 1}, True, "call"),
+    "keras.layers.": _LAYER,
     "keras.Model": Role({"call": 1, **_STEPS}, True, "call"),
     "keras.Sequential": Role({"call": 1, **_STEPS}, True, "call"),
     "keras.losses.": Role({"call": 2}, True, "call"),
@@ -55,7 +60,7 @@ _ROLES = {
     "keras.optimizers.schedules.": Role({"__call__": 1}, False, batched=False),
     "keras.regularizers.": Role({"__call__": 1}, True),
     "keras.constraints.": Role({"__call__": 1}, False),
-    "keras.optimizers.": Role({}, False),
+    "keras.optimizers.": _OPTIMIZER,
 }
 _NO_GRADIENTS = re.compile(r"Optimizer(V2)?$|^keras\.callbacks\.")
 LAYERS_WITH_VARIABLES = frozenset(
@@ -90,10 +95,13 @@ STAR_EXPORTS = {
 
 
 def role_of(run: Run, cls: Class) -> Role | None:
-    for base in classes.lineage(run, cls):
-        if isinstance(base, External) and base.name.startswith("keras."):
+    outside = [base for base in classes.lineage(run, cls) if isinstance(base, External)]
+    for base in outside:
+        if base.name.startswith("keras."):
             return next((r for start, r in _ROLES.items() if base.name.startswith(start)), None)
-    return None
+    # Which of Keras's optimizers is the base often hangs on a version test.
+    updates = "_resource_apply_dense" in cls.module.bindings(cls.syntax)
+    return _OPTIMIZER if updates and not outside else None
 
 
 def is_outside_gradients(run: Run, cls: Class) -> bool:
@@ -145,19 +153,26 @@ def trace_method(frame: Frame, instance: Instance, name: str) -> None:
         calls.invoke(bound, call)
         return
     differentiated = role.differentiated if name not in _STEPS else None
-    frame.mode = traced_mode(frame.mode, keras_version(run, cls), differentiated)._replace(
+    version = keras_version(run, cls) if role.converts else 3
+    frame.mode = traced_mode(frame.mode, version, differentiated)._replace(
         session=False, presumed=False, premises=frozenset({traced_premise(cls.module, cls.syntax)})
     )
     place = Call(Frame(run, cls.closure), cls.syntax, [], {})
     frame.region = tracing.trace_region(frame, place, f"Keras traces `{cls.syntax.name}.{name}`")
     for position, parameter in enumerate(parameters):
-        promised = position < role.methods[name] or parameter.arg in ("y_true", "y_pred")
+        promised = position < role.methods[name] or parameter.arg in KERAS_BATCHES
         promised &= getattr(parameter.annotation, "id", "") not in PLAIN_TYPES or not role.batched
         value = call.kwargs[parameter.arg] = presume(frame, function, parameter, promised)
         if promised and isinstance(value, Tensor):
             value.batched = role.batched
+            # Labels, and a layer's ids or lengths, may have one axis only.
+            value.wide = parameter.arg == "y_pred"
+            value.is_layer_input = role is _LAYER
             if not role.batched:
-                value.shape, value.nest = (), False
+                value.shape, value.nest = None if role is _OPTIMIZER else (), False
+        if name in _UPDATES and position == 1:
+            variable = call.kwargs[parameter.arg] = Tensor(None, None, True)
+            variable.kind, variable.op = "variable", "variable"
     calls.invoke(bound, call)
 
 
@@ -234,6 +249,7 @@ def layer_result(call: Call, layer: str, wired: bool = False) -> Value:
         result.kind, result.batched = "keras", True
     if layer in _SAME_SHAPE or layer.startswith(_ONE_OUTPUT):
         result.nest, result.batched = False, True
+        result.wide = layer.startswith(("Dense", "Conv", "Embedding", "Flatten", "Global"))
     if isinstance(source, Tensor) and (not result.nest or result.kind == "keras"):
         result.open_batch = tensors.has_open_batch(source)
         if layer in _SAME_SHAPE:

@@ -104,8 +104,10 @@ def _fit(call: Call) -> Value:
 def _base_init(call: Call) -> Value:
     """Keras 2 runs a layer eagerly if it is made with `dynamic=True`."""
     instance = getattr(call.receiver, "instance", None)
-    if isinstance(instance, Instance) and constant(call.kwargs.get("dynamic")) is True:
-        instance.slots["dynamic"] = call.kwargs["dynamic"]
+    given, function = call.arg(3, "dynamic"), call.frame.function
+    default = function.defaults.get("dynamic") if function else None
+    if isinstance(instance, Instance) and given and constant(given, constant(default)) is True:
+        instance.slots["dynamic"] = given
     return Unknown()
 
 

@@ -8,6 +8,7 @@ from ..model.events import Call
 from ..model.merging import dtype_of, join_all
 from ..model.values import (
     UNSURE,
+    Dict,
     Items,
     Shape,
     Tensor,
@@ -18,7 +19,7 @@ from ..model.values import (
     is_none,
 )
 from . import shapes, tensors
-from .ops import OPS
+from .ops import LEAST_AXES, OPS, PAIRS
 from .shapes import shape_of
 
 _FIRST = ("x", "input", "input_tensor", "tensor", "t", "value", "features", "logits", "a", "x1")
@@ -37,6 +38,8 @@ def result(call: Call, dtype: str | None = None, shape: Shape | None = None) -> 
     inputs = [*call.args, *call.kwargs.values()] if call.kwargs else call.args
     tensor = tensors.make(call.frame, call.node, call.op or call.name, inputs, dtype, shape)
     tensor.call = call
+    if axes := LEAST_AXES.get(call.op):
+        tensor.batched, tensor.wide = True, axes > 1
     if call.partial:
         tensor.dtype = tensor.shape = None
     return tensor
@@ -96,7 +99,15 @@ def by_table(call: Call) -> Value:
     if rule.shape in ("first", "broadcast") or (keeps_axes and call.arg(1, "axis")):
         tensors.keep_batch(tensor, operands)
         tensor.open_batch &= not keeps_axes
+    elif rule.shape == "reduce":
+        tensor.batched = _leaves_an_axis(operand, call.arg(1, "axis", "reduction_indices"))
     return tensor
+
+
+def _leaves_an_axis(operand: Value, axis: Value | None) -> bool:
+    axes = [integer(part) for part in (axis.parts() if isinstance(axis, Items) else [axis])]
+    spares_first = bool(axes) and all((number or 0) > 0 for number in axes)
+    return spares_first or (axes in ([0], [-1]) and tensors.is_wide(operand))
 
 
 @_special("constant")
@@ -191,7 +202,9 @@ def _axis(call: Call, default: int | None) -> int | None:
 @_special("expand_dims")
 def _expand_dims(call: Call) -> Value:
     value = first(call)
-    return result(call, dtype_of(value), shapes.with_axis(shape_of(value), _axis(call, None), 1))
+    tensor = result(call, dtype_of(value), shapes.with_axis(shape_of(value), _axis(call, None), 1))
+    tensor.batched = tensor.wide = isinstance(value, Tensor) and value.has_many_elements
+    return tensor
 
 
 @_special("squeeze")
@@ -231,7 +244,7 @@ def _take_apart(call: Call) -> Value:
     shape = shape_of(value)
     piece = None if not shape else (UNSURE,) * (len(shape) - (call.op == "unstack"))
     part = result(call, dtype_of(value), piece)
-    part.batched = call.op == "split" and getattr(value, "batched", False)
+    part.batched = call.op == "split" or _leaves_an_axis(value, call.arg(2, "axis"))
     return Items("list", None, call.region, part)
 
 
@@ -294,7 +307,7 @@ def _product(call: Call) -> Value:
         is_plain = len(call.args) + len(call.kwargs) == 2
         shape = (a[0], *b[1:]) if is_plain else (UNSURE,) * len(b)
     product = result(call, tensors.common_dtype(operands), shape)
-    product.batched = call.op == "matmul" and call.name.startswith("tf.")  # It is a matrix.
+    product.batched = product.wide = call.op == "matmul" and call.name.startswith("tf.")
     return product
 
 
@@ -305,9 +318,11 @@ def _cross_entropy(call: Call) -> Value:
     logits = call.arg(None if call.v1 else 1, "logits")
     shape = None if call.kwargs.keys() & {"axis", "dim"} else shape_of(logits)
     is_reduced = "softmax" in call.op
-    return result(
+    loss = result(
         call, tensors.as_float(dtype_of(logits)), shape[:-1] if shape and is_reduced else shape
     )
+    loss.batched = logits is not None and tensors.is_wide(logits)
+    return loss
 
 
 @_special("resize")
@@ -323,13 +338,24 @@ def _norm(call: Call) -> Value:
     shape = shapes.reduce(
         shape_of(value), call.arg(2, "axis"), call.arg(3, "keepdims", "keep_dims")
     )
-    return result(call, tensors.as_float(dtype_of(value)), shape)
+    norm = result(call, tensors.as_float(dtype_of(value)), shape)
+    norm.batched = _leaves_an_axis(value, call.arg(2, "axis"))
+    return norm
 
 
 @_special("clip_by_global_norm")
 def _clip_together(call: Call) -> Value:
     clipped = Unknown().made_by("call", call.args, call.frame, call.node)
     return Items("tuple", [clipped, result(call, "float", ())], call.region)
+
+
+@_special(*PAIRS)
+def _pair(call: Call) -> Value:
+    fields, keeps_axes = PAIRS[call.op]
+    parts = [result(call, dtype_of(first(call))), result(call)]
+    for part in parts:
+        part.batched = keeps_axes
+    return Items("tuple", list(parts), call.region, fields=fields)
 
 
 @_special("argmax", "argmin")
@@ -339,7 +365,9 @@ def _position(call: Call) -> Value:
     if not call.name.startswith("tf."):
         return result(call)
     reduced = shapes.reduce(shape, axis, None) if axis else shape[1:] if shape else None
-    return result(call, chosen_dtype(call, 2, "int64"), reduced)
+    positions = result(call, chosen_dtype(call, 2, "int64"), reduced)
+    positions.batched = _leaves_an_axis(first(call), axis)
+    return positions
 
 
 @_special("assign", "assign_add", "assign_sub")
@@ -349,6 +377,8 @@ def assignment(call: Call) -> Value:
         variable.assigned = call
     tensor = result(call, dtype_of(variable), shape_of(variable))
     tensor.op = "assign"
+    if "read_value" in call.kwargs:
+        return Unknown().made_by("assign", tensor.inputs, call.frame, call.node)  # It is an op.
     return tensor
 
 
@@ -360,5 +390,7 @@ def gradients(call: Call) -> Value:
         return Items("list", [gradient], call.region) if call.op == "gradients" else gradient
     if isinstance(sources, Items):
         like = join_all(sources.parts())
-        return Items(sources.kind, None, call.region, result(call, dtype_of(like)))
+        element = result(call, dtype_of(like))
+        element.nest = any(isinstance(part, (Items, Dict)) for part in sources.parts())
+        return Items(sources.kind, None, call.region, element)
     return Unknown().made_by("gradient", call.args, call.frame, call.node)

@@ -59,13 +59,38 @@ OPS: dict[str, Op] = {
     **_all("global_norm", Op("scalar", None)),
     **_all(
         "tile slice strided_slice gather_nd tensordot repeat broadcast_to diag_part trace "
-        "bias_add add_n",
+        "bias_add add_n reverse_sequence space_to_depth depth_to_space batch_gather "
+        "unsorted_segment_sum segment_sum segment_mean segment_max",
         Op("unknown", "first"),
     ),
     **_all("eye", Op("unknown", "float32", 3)),
     **_all("confusion_matrix", Op("unknown", "int32", 4)),
-    **_all("einsum scatter_nd sequence_mask searchsorted", Op("unknown", None)),
+    **_all(
+        "einsum scatter_nd sequence_mask searchsorted scalar_mul",
+        Op("unknown", None),
+    ),
 }
+
+PAIRS = {
+    "top_k": (("values", "indices"), True),
+    "unique": (("y", "idx"), True),
+    "moments": (("mean", "variance"), False),
+}
+"""Ops that give two tensors: their names, and whether they always have an axis."""
+
+LEAST_AXES = {
+    **dict.fromkeys(
+        "concat softmax log_softmax one_hot sequence_mask cumsum cumprod sort argsort diag_part "
+        "segment_sum segment_mean segment_max unsorted_segment_sum unsorted_segment_mean".split(),
+        1,
+    ),
+    **dict.fromkeys(
+        "conv1d conv2d conv3d convolution depthwise_conv2d max_pool avg_pool bias_add resize "
+        "band_part cholesky triangular_solve eye".split(),
+        2,
+    ),
+}
+"""Ops whose result has at least so many axes, whatever they are given."""
 
 NO_GRADIENT = frozenset(
     "stop_gradient zeros_like ones_like shape size rank argmax argmin argsort one_hot sign floor "
@@ -98,7 +123,15 @@ NOT_TENSORS = frozenset(
     "inverse_stft_window_fn write_file write_graph tf_record_iterator create_rng_state".split()
 )
 
-_ONE_RESULT = ("tf.math", "tf.image", "tf.strings", "keras.activations", "tf.nn", "tf.linalg")
+_ONE_RESULT = (
+    "tf.math",
+    "tf.image",
+    "tf.strings",
+    "keras.activations",
+    "tf.nn",
+    "tf.linalg",
+    "tf.bitwise",
+)
 _SEVERAL_RESULTS = re.compile(
     r"_k|with_offsets|bounding_box|suppression|gradients|moments|ctc_|argmax|statistics|sampler"
     r"|fractional|isotonic|fused|rnn|accidental|^(eig|eigh|eigh_tridiagonal|svd|qr|lu|normalize)$"

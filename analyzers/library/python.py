@@ -7,7 +7,7 @@ import ast
 from ..model import attributes, branches, calls, classes, loops, stores
 from ..model.events import Call, Format
 from ..model.formats import brace_fields
-from ..model.merging import join_all
+from ..model.merging import blur, join_all
 from ..model.values import (
     NONE,
     UNSURE,
@@ -246,8 +246,17 @@ def _question(call: Call) -> Value:
 @models("getattr")
 def _getattr(call: Call) -> Value:
     owner, name = call.arg(0), constant(call.arg(1))
-    if owner is None or not isinstance(name, str) or len(call.args) > 2:
+    if owner is None or not isinstance(name, str):
         return unknown(call)
+    if len(call.args) > 2:
+        # A number that starts from its default, such as a counter that is made on first use.
+        default = call.args[2]
+        if not isinstance(owner, Instance) or name in owner.slots:
+            return unknown(call)
+        is_stored = call.frame.mentions((f".{name} = ",))
+        if not is_stored or not isinstance(default, Py):
+            return unknown(call)
+        call.frame.run.store(owner.slots, name, blur(default))
     return attributes.attribute(call.frame, call.node, owner, name)
 
 

@@ -30,6 +30,10 @@ _RENAMES = [
     (r"tensorflow\.(?=(optimizers|metrics|losses)\.[A-Zs])", "keras."),
     (rf"tensorflow\.python\.ops\.({_PRIVATE_OPS})\.", "tensorflow."),
     (r"tensorflow\.python\.util\.nest\b", "tensorflow.nest"),
+    (
+        r"tensorflow\.(dtypes\.(?=cast$)|debugging\.(?=is_(nan|inf|finite)$))",
+        "tensorflow.",
+    ),
     (r"six\.moves\.x?(?=range$|zip$)", ""),
     (r"tensorflow\.python\.eager\.def_function\.", "tensorflow."),
     (r"tensorflow\b", "tf"),

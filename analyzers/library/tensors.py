@@ -15,10 +15,12 @@ from ..model.values import (
     Items,
     Py,
     Shape,
+    Slice,
     StaticShape,
     Tensor,
     Unknown,
     Value,
+    constant,
     is_numpy_array,
 )
 from . import shapes
@@ -71,9 +73,14 @@ def keep_batch(result: Tensor, operands: Sequence[Value]) -> Tensor:
         for operand in operands:
             if isinstance(operand, Tensor) and operand.has_many_elements:
                 result.batched = True
+                result.wide = is_wide(operand)
                 result.open_batch = operand is operands[0] and has_open_batch(operand)
                 break
     return result
+
+
+def is_wide(value: Value) -> bool:
+    return isinstance(value, Tensor) and (value.wide or (value.rank or 0) > 1)
 
 
 def has_open_batch(tensor: Tensor) -> bool:
@@ -105,8 +112,16 @@ def index(frame: Frame, node: ast.AST, base: Tensor, subscript: Value) -> Value:
     if base.nest or (isinstance(subscript, Py) and subscript.kind == "str"):
         if not (isinstance(subscript, Items) and subscript.kind == "tuple"):
             return part_of_nest(frame, node, base).made_by("index", inputs, frame, node)
+        note_single(frame, base)
     result = make(frame, node, "index", inputs, base.dtype, shapes.index(base.shape, subscript))
     result.premises = base.premises
+    if result.shape is None:
+        parts = subscript.parts() if isinstance(subscript, Items) else [subscript]
+        kept = sum(isinstance(part, Slice) and part.lower is part.upper for part in parts)
+        skips = bool(parts) and constant(parts[0]) is ... and len(parts) == 2 and base.wide
+        result.batched, result.wide = kept > 0 or skips, kept > 1
+        is_whole = kept and isinstance(parts[0], Slice) and parts[0].lower is parts[0].upper
+        result.open_batch = bool(is_whole) and base.open_batch
     return result
 
 
@@ -121,6 +136,7 @@ def masked(frame: Frame, node: ast.AST, tensor: Value, mask: Value) -> Tensor:
 
 def attribute(frame: Frame, node: ast.AST, tensor: Tensor, name: str) -> Value | None:
     if name == "shape":
+        note_single(frame, tensor)
         shape = StaticShape(tensor.shape, has_open_batch(tensor))
         return shape.made_by("static-shape", (tensor,), frame, node)
     if name == "dtype":
@@ -151,7 +167,7 @@ def another(frame: Frame, node: ast.AST, tensor: Tensor, op: str = "part") -> Te
     """A tensor like `tensor`, as a value of its own in the present mode."""
     twin = make(frame, node, op, (tensor,), tensor.dtype, tensor.shape)
     twin.nest, twin.premises = tensor.nest, tensor.premises
-    twin.batched, twin.open_batch = tensor.batched, tensor.open_batch
+    twin.batched, twin.wide, twin.open_batch = tensor.batched, tensor.wide, tensor.open_batch
     return twin
 
 
@@ -160,6 +176,12 @@ def with_known_sizes(tensor: Tensor) -> Tensor:
     tensor.open_batch = False
     tensor.shape = tensor.shape and tuple(UNSURE if size is None else size for size in tensor.shape)
     return tensor
+
+
+def note_single(frame: Frame, tensor: Tensor) -> None:
+    """A use has shown that it is no structure, unless a Python condition chose that use."""
+    if tensor.nest and not (frame.region and frame.region.kind == "branch"):
+        tensor.nest = False
 
 
 def as_single(frame: Frame, node: ast.AST, tensor: Tensor) -> Tensor:

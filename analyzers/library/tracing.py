@@ -66,6 +66,18 @@ def _run_functions_eagerly(call: Call) -> Value:
     return Unknown()
 
 
+@models("tf.estimator.Estimator", "tf.estimator.tpu.TPUEstimator", "tf.contrib.tpu.TPUEstimator")
+def _estimator(call: Call) -> Value:
+    frame, model_fn = call.frame, call.arg(0, "model_fn")
+    if model_fn is not None and underlying_function(model_fn):
+        with frame.within(frame.region):
+            enter_session(frame, call.node, "an Estimator builds a TF1 graph with its `model_fn`")
+            inner = call.passing([])
+            inner.partial = True
+            calls.invoke(model_fn, inner)
+    return python.new_object(call)
+
+
 @models("tf.executing_eagerly")
 def _executing_eagerly(call: Call) -> Value:
     return Py("bool", False) if call.mode.traced else Py("bool")
@@ -78,7 +90,7 @@ def function(call: Call) -> Value:
         return Partial(call.callee or Unknown(), (), call.kwargs, call.partial)
     traced = wrap("tf.function", target, call)
     function = underlying_function(traced)
-    if function or isinstance(target, (Instance, Choice)):
+    if function or isinstance(target, (Instance, Choice)) or target.op == "attribute":
         call.frame.run.defined(traced, call.frame.module)
         if function and function.module is not call.frame.module:
             call.frame.run.defined(traced, function.module)  # Through the project's own decorator.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..model import stores
 from ..model.events import Call
 from ..model.merging import dtype_of
-from ..model.values import Object, StaticShape, Tensor, Unknown, Value
+from ..model.values import Items, Object, Py, StaticShape, Tensor, Unknown, Value
 from . import op_calls, python, shapes, tensors, tracing
 from .dispatch import models
 
@@ -40,6 +40,26 @@ def _placeholder(call: Call) -> Value:
 
 
 models("Tensor.assign", "Tensor.assign_add", "Tensor.assign_sub")(op_calls.assignment)
+
+
+@models("?.assign", "?.assign_add", "?.assign_sub")
+def _assign_to_unknown(call: Call) -> Value:
+    """Few things but a Variable have these methods, and none that a graph would use."""
+    return (
+        op_calls.assignment(call)
+        if call.mode.traced and len(call.args) == 1
+        else python.unknown(call)
+    )
+
+
+@models("tf.group")
+def _group(call: Call) -> Value:
+    ops = [
+        op for value in call.args for op in (value.parts() if isinstance(value, Items) else [value])
+    ]
+    return Unknown().made_by("group", ops, call.frame, call.node)
+
+
 models("tf.GradientTape.gradient")(op_calls.gradients)
 
 
@@ -48,6 +68,23 @@ models("tf.GradientTape.gradient")(op_calls.gradients)
 )
 def _dense_result(call: Call) -> Value:
     return python.unknown(call) if "output_is_sparse" in call.kwargs else op_calls.result(call)
+
+
+@models("tf.train.get_or_create_global_step", "tf.train.create_global_step")
+def _global_step(call: Call) -> Value:
+    step = op_calls.result(call, "int64", ())
+    step.kind, step.op = "variable", "variable"
+    return step
+
+
+@models(
+    *(f"tf.layers.{name}" for name in ("dense", "conv1d", "conv2d", "conv2d_transpose", "flatten")),
+    *(f"tf.layers.{name}" for name in ("batch_normalization", "dropout", "max_pooling2d")),
+)
+def _v1_layer(call: Call) -> Value:
+    output = op_calls.result(call)
+    output.batched = True
+    return output
 
 
 @models("tf.train.*")
@@ -98,6 +135,12 @@ def _as_list(call: Call) -> Value:
 def _change_list(call: Call) -> Value:
     stores.forget_sizes(call.frame, call.receiver_node)
     return Unknown()
+
+
+@models("keras.backend.ndim")
+def _ndim(call: Call) -> Value:
+    rank = getattr(call.arg(0, "x"), "rank", None)
+    return Py("int") if rank is None else Py("int", rank)
 
 
 @models("keras.backend.int_shape")

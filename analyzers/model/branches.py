@@ -12,7 +12,7 @@ from .events import Branches, Truth
 from .merging import dtype_conflict, join, join_all, structure_conflict
 from .modes import Region, enclosing
 from .state import Change, Frame
-from .syntax import called_name, names_in
+from .syntax import bindings_in, called_name, names_in
 from .values import (
     CERTAIN,
     NOT_CONSTANT,
@@ -99,11 +99,16 @@ def run_if(frame: Frame, node: ast.If) -> bool:
             frame.region = outer
         return goes_on
     doubted = _doubted_names(frame, node.test)
+    before = {name: frame.scope.slots.get(name) for name in doubted}
     yes = _run_arm(frame, branch_region(frame, node, node.test, outcome, True), node.body, doubted)
     no = _run_arm(
         frame, branch_region(frame, node, node.test, outcome, False), node.orelse, doubted
     )
     goes_on = _merge(frame, (yes, no))
+    for name, value in before.items() if yes.goes_on and no.goes_on else ():
+        # Either arm may have run, so the test has shown nothing.
+        if value is not None and not any(name in bindings_in(b) for b in (node.body, node.orelse)):
+            frame.run.store(frame.scope.slots, name, value)
     if yes.goes_on != no.goes_on and (outcome == "staged" or not _only_raises(node, yes.goes_on)):
         frame.region = yes.region if yes.goes_on else no.region
     return goes_on
@@ -121,13 +126,16 @@ def _doubted_names(frame: Frame, test: ast.expr) -> list[str]:
     if type(test) is ast.UnaryOp:
         return _doubted_names(frame, test.operand)
     if type(test) is ast.Compare:
+        if type(getattr(test.comparators[0], "value", None)) is int:
+            return []  # A rank or a size.
         return _doubted_names(frame, test.left)
     if type(test) is ast.Call and test.args and isinstance(each := test.args[0], _EACH):
         asks_each = _doubted_names(frame, each.elt)
         tested = names_in(each.generators[0].iter) if asks_each else set[str]()
         return sorted(tested & frame.scope.slots.keys())
     if type(test) is ast.Call and test.args and isinstance(test.args[0], ast.Name):
-        if called_name(test) in _TYPE_TESTS or isinstance(frame.value(test), Unknown):
+        called = called_name(test)
+        if called in _TYPE_TESTS or (type(frame.value(test)) is Unknown and called != "getattr"):
             return [test.args[0].id]
     return []
 

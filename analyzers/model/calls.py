@@ -9,10 +9,10 @@ from types import NoneType
 
 from ..library import dispatch, wrappers
 from ..library.spellings import external
-from . import attributes, branches, classes, expressions, graph_code, names, statements
+from . import attributes, branches, classes, expressions, graph_code, leads, names, statements
 from .events import Call, Recursion
 from .following import is_worth_following
-from .merging import blur, forget_length, join_all
+from .merging import blur, forget_length, join_all, present
 from .modes import Mode, Region, entered_since
 from .state import Frame, Return, Scope
 from .syntax import positional_parameters
@@ -43,6 +43,7 @@ followed into another file."""
 NEAR_DEPTH = 3
 MAX_FAR_CALLS = 2
 
+_UNSEEN = frozenset({NoneType, Unknown, Object})
 _CALLBACKS = frozenset({Function, Partial, External})
 _CALLABLES = frozenset({Function, Partial, Wrapped, Class})
 
@@ -108,6 +109,8 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
     receiver = callee = None
     if type(func) is ast.Attribute:
         receiver = expressions.evaluate(frame, func.value)
+        if receiver.op == "either":
+            receiver = present(receiver)
         if find := attributes.METHOD_FINDERS.get(type(receiver)):
             callee = find(frame, func, receiver, func.attr)
         if callee is not None:
@@ -125,6 +128,8 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
             call.kwargs.update(value.slots)
         else:
             call.partial = True
+    if frame.mode.traced and type(callee) in _UNSEEN:
+        leads.note_unknown_callee(call, func, type(receiver) is Unknown)
     if callee is None:
         call.receiver = receiver
         return dispatch.call_method(call, getattr(func, "attr", ""))
@@ -140,6 +145,10 @@ def invoke(callee: Value, call: Call) -> Value:
     if type(callee) is Function:
         return _call_function(callee, call)
     if type(callee) is Unknown:
+        if callee.op == "either" and (narrowed := present(callee)) is not callee:
+            return invoke(narrowed, call)
+        if callee.op == "attribute" and call.mode.traced:
+            leads.note_unknown_callee(call, callee.node, of_unknown=True)
         return unknown_result(call, callee)
     if isinstance(callee, Partial):
         bound = call.passing([*callee.args, *call.args], callee.kwargs | call.kwargs)
@@ -183,6 +192,8 @@ def _call_function(function: Function, call: Call) -> Value:
     caller = call.frame
     if not caller.mode.traced and not caller.run.muted:
         graph_code.note_eager_call(caller, function)
+    elif function.owner is not None:
+        leads.note_overriders(function, call)
     if not is_worth_following(function, call):
         return unknown_result(call)
     function.called = True

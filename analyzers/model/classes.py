@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ..library import keras
-from . import calls, expressions, names
+from . import calls, expressions, leads, names
 from .events import Call, Construct
 from .merging import blur
 from .state import Frame, Run, Scope
@@ -159,7 +159,7 @@ def imagine(cls: Class, frame: Frame) -> Instance:
     """An instance that callers we cannot see have made."""
     creation = Call(frame, cls.syntax, [], {})
     creation.partial = True
-    return Instance(cls, creation, frame.region)
+    return Instance(cls, creation, frame.region, is_imagined=True)
 
 
 def _record_fields(run: Run, cls: Class) -> tuple[str, ...] | None:
@@ -256,4 +256,6 @@ def call_instance(instance: Instance, call: Call) -> Value:
     method = find_member(frame.run, instance.cls, "__call__")
     if underlying_function(method) is not None and method is not None:
         return calls.invoke(Partial(method, [instance], {}), call)
+    if not keras.role_of(frame.run, instance.cls):
+        leads.note_unknown_callee(call, getattr(call.node, "func", None), of_unknown=False)
     return keras.call_instance(instance, call)

@@ -24,8 +24,9 @@ from .values import (
     Tensor,
     Value,
     Wrapped,
+    underlying_function,
 )
-from .words import MAKES_STATE, RUNS_CALLBACKS, STARTS_TRACING, TRACES
+from .words import MAKES_STATE, MAPS, PASSES_CALLBACKS, RUNS_CALLBACKS, STARTS_TRACING, TRACES
 
 MAX_DEPTH = 9
 MAX_INNER_DEPTH = 6
@@ -35,6 +36,7 @@ FACTORY_BODY = 8
 """A longer function in another file is seldom there to return what it makes."""
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
+_WANTS_FUNCTIONS = (*STARTS_TRACING, *PASSES_CALLBACKS)
 _CONSTRUCTORS = ("__init__", "build", "__post_init__")
 
 
@@ -50,6 +52,8 @@ def is_worth_following(function: Function, call: Call) -> bool:
     assert not isinstance(syntax, ast.Lambda)
     if syntax.name in _CONSTRUCTORS:
         return frame.depth < MAX_DEPTH and _makes_useful_instance(function, call)
+    if frame.depth < MAX_INNER_DEPTH and _may_map_callback(function, call):
+        return True
     is_far = function.module is not frame.run.module
     if frame.depth >= MAX_EAGER_DEPTH - (is_far and mode.presumed):
         return False
@@ -65,8 +69,30 @@ def may_be_skimmed(run: Run, module: Module, name: str) -> bool:
 def is_worth_constructing(frame: Frame, instance: Instance) -> bool:
     """Whether what its constructor stores may matter to `frame`, which reads an attribute."""
     module = instance.cls.module
-    is_near = frame.mode.in_function or module is frame.run.module
+    is_near = frame.mode.in_function or module is frame.run.module or maps_callbacks(instance)
     return is_near or not module.is_library or bool(module.workspace.tracing_names(module.path))
+
+
+def _may_map_callback(function: Function, call: Call) -> bool:
+    """Whether a function of the project is on its way to `Dataset.map`."""
+    if function.owner and call.args and maps_callbacks(call.args[0]):
+        return True
+    if not _passes_callback(call):
+        return False
+    syntax, module = function.syntax, function.module
+    hands_on = syntax.args.kwarg and len(getattr(syntax, "body", ())) <= SMALL_BODY
+    return bool(hands_on) or module.mentions(syntax, MAPS)
+
+
+def _passes_callback(call: Call) -> bool:
+    return any(map(underlying_function, (*call.args, *call.kwargs.values())))
+
+
+def maps_callbacks(value: Value) -> bool:
+    """Whether it is a reader or the like, which was given functions to map over its data."""
+    if type(value) is not Instance or not _passes_callback(value.creation):
+        return False
+    return value.cls.module.mentions(None, MAPS)
 
 
 def _is_run_nowhere_else(function: Function, frame: Frame) -> bool:
@@ -107,7 +133,7 @@ def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> b
     is_factory = module is frame.module or len(syntax.body) <= FACTORY_BODY
     if is_factory and module.mentions(syntax, MAKES_STATE):
         return True
-    if _makes_function(syntax) and frame.mentions(STARTS_TRACING):
+    if _makes_function(syntax) and frame.mentions(_WANTS_FUNCTIONS):
         return True
     if module is frame.module:
         if frame.depth == 0 or (function.owner and caller and caller.name in _CONSTRUCTORS):

@@ -6,6 +6,8 @@ function eagerly drops it.
 
 from __future__ import annotations
 
+import ast
+
 from .events import Event, LoopCall, MapCall
 from .modes import Mode, Region
 from .modules import Module
@@ -13,26 +15,28 @@ from .state import Frame
 from .values import Function
 from .words import GRAPH_LOOPS, TRACES
 
-_AS_TF1 = ("import tensorflow.compat.v1 as tf\n",)
 _EAGER = (".numpy(", "GradientTape(", *TRACES)
-_AS_TF2 = ("enable_eager_execution(", "enable_v2_behavior(", *_EAGER)
+_SWITCHES = ("enable_eager_execution(", "enable_v2_behavior(")
+_ONLY_FOR_GRAPHS = ("variable_scope(", "get_variable(", "placeholder(")
 _CLAIM = "runs in a graph"
 
 
 def is_on_compat_v1(module: Module) -> bool:
     """Whether it takes `compat.v1` for TensorFlow itself, as code for TF1 graphs does."""
-    return module.mentions(None, _AS_TF1) and not module.mentions(None, _AS_TF2)
+    if not module.takes_only_compat_v1 or module.mentions(None, _SWITCHES):
+        return False
+    return not module.mentions(None, _EAGER) or module.mentions(None, _ONLY_FOR_GRAPHS)
 
 
 def presume(frame: Frame, function: Function) -> bool:
     """Start a graph in `frame` if `function` is such code, and return whether it is."""
     module, syntax = function.module, function.syntax
+    if module.mentions(None, _EAGER) and module.mentions(syntax, _EAGER):
+        return False
     if is_on_compat_v1(frame.module):
         mode = Mode(traced=True, session=True)
         reason = "this file takes `compat.v1` for TensorFlow"
     elif module.mentions(syntax, GRAPH_LOOPS) and module.is_library:
-        if module.mentions(syntax, _EAGER):
-            return False
         mode = Mode(traced=True, autograph=True)
         reason = f"`{function.name}` is written with a graph loop"
     else:
@@ -41,6 +45,14 @@ def presume(frame: Frame, function: Function) -> bool:
     frame.region = Region("session", frame, syntax if module is frame.module else frame.syntax)
     frame.region.reason = reason
     return True
+
+
+def presume_module_call(frame: Frame, method: ast.AST) -> None:
+    """A library's `tf.Module` is there to be called in its users' `tf.function`s."""
+    premises = frozenset({frame.module.premise(method, _CLAIM)})
+    frame.mode = Mode(traced=True, autograph=True, guessed=True, premises=premises)
+    frame.region = Region("trace", frame, method, staged=True)
+    frame.region.reason = "a library's `tf.Module` is written to be traced"
 
 
 def note_eager_call(frame: Frame, function: Function) -> None:

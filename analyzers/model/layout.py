@@ -87,6 +87,14 @@ class Layout:
             dict.fromkeys([top, root, os.path.join(root, "src"), *self._package_parents, folder])
         )
 
+    def home_of(self, path: str) -> str:
+        """The top package that holds a file, or else its folder."""
+        folder = os.path.dirname(path)
+        top = self._top_of(folder)
+        while folder != top and os.path.dirname(folder) != top:
+            folder = os.path.dirname(folder)
+        return folder
+
     def _top_of(self, folder: str) -> str:
         """The folder from which the package that holds `folder` is imported."""
         while self.is_package(folder) and os.path.dirname(folder) != folder:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from .values import (
     NOT_CONSTANT,
+    ON_ONE_PATH,
     UNKNOWN,
     UNSURE,
     Array,
@@ -32,6 +33,7 @@ from .values import (
 
 MAX_OPTIONS = 8
 MAX_NESTING = 4
+_GIVEN = ("constant", "index", "part", "parameter")
 _CALLABLES = (Function, Partial, Wrapped, Instance, Class, Choice, Object)
 
 
@@ -40,6 +42,9 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
     if a is b:
         return a
     if type(a) is Unknown or type(b) is Unknown:
+        known, other = (a, b) if type(b) is Unknown else (b, a)
+        if type(known) is Tensor and _holds_data(known) and not _may_be_static(other):
+            return _on_one_path(known, other)
         return _either(a, b)
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         return _join_tensors(a, b)
@@ -67,10 +72,51 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
     return _either(a, b)
 
 
+def _holds_data(tensor: Tensor) -> bool:
+    """Sizes and settings are often Python numbers on one path and tensors on another."""
+    if tensor.kind != "tensor":
+        return tensor.kind == "variable"
+    if not tensor.symbolic or tensor.premises - ON_ONE_PATH or tensor.op in _GIVEN:
+        return False
+    is_scalar = tensor.op == "shape" or not tensor.has_many_elements
+    return not (is_scalar and tensor.dtype in ("int32", "int64", "bool"))
+
+
+def _may_be_static(value: Value) -> bool:
+    if value.op == "either":
+        return any(type(part) not in (Unknown, Tensor) for part in _alternatives(value))
+    name = value.call.name if value.call else ""
+    return name.startswith("np.") or name.endswith("_value")
+
+
+def _on_one_path(tensor: Tensor, unknown: Value) -> Tensor:
+    """What is wrong for a tensor is wrong on that path, whatever comes by the other."""
+    joined = Tensor(None, None, tensor.symbolic)
+    joined.op, joined.inputs, joined.premises = "either", (tensor, unknown), ON_ONE_PATH
+    joined.kind, joined.nest = tensor.kind, tensor.nest
+    joined.call = tensor.call if tensor.kind == "variable" else None
+    return joined
+
+
 def _either(a: Value, b: Value) -> Value:
     either = Unknown()
     either.op, either.inputs = "either", (a, b)
     return either
+
+
+def present(value: Value) -> Value:
+    """`value` where its use shows that it is not None."""
+    if value.op != "either" or type(value) is not Unknown:
+        return value
+    options = _alternatives(value)
+    kept = [option for option in options if not is_none(option)]
+    return join_all(kept) if len(kept) < len(options) else value
+
+
+def _alternatives(value: Value, depth: int = MAX_OPTIONS) -> list[Value]:
+    if value.op != "either" or type(value) is not Unknown or not depth:
+        return [value]
+    return [option for part in value.inputs for option in _alternatives(part, depth - 1)]
 
 
 def join_all(values: Iterable[Value], depth: int = MAX_NESTING) -> Value:
@@ -95,6 +141,7 @@ def _join_tensors(a: Tensor, b: Tensor) -> Tensor:
     tensor.kind = a.kind if a.kind == b.kind else "tensor"
     tensor.nest = a.nest or b.nest
     tensor.batched = a.has_many_elements and b.has_many_elements
+    tensor.wide = a.wide and b.wide
     tensor.premises = a.premises | b.premises
     return tensor
 

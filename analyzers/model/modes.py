@@ -28,12 +28,18 @@ class Mode(NamedTuple):
     """The version assumption that `autograph` rests on."""
     presumed: bool = False
     """Nothing that we see traces it, but it is written for graphs. See `graph_code`."""
+    guessed: bool = False
+    """It is traced if an object whose class we cannot see is of this one. See `leads`."""
     premises: Premises = CERTAIN
 
     @property
     def in_function(self) -> bool:
         """Whether a `tf.function` or the like has begun a trace."""
         return self.traced and not self.session and not self.presumed
+
+    @property
+    def is_supposed(self) -> bool:
+        return self.presumed or self.guessed
 
     @property
     def eager(self) -> Mode:

@@ -24,6 +24,11 @@ _GLOBAL_STATEMENT = re.compile(r"global[ \t]+([\w, \t]+)")
 _NAME = re.compile(r"\w+")
 
 
+def is_test(path: str) -> bool:
+    name = os.path.basename(path)
+    return "test" in name.lower() and "test" in words_in(name)
+
+
 class Module:
     """To use `source`, `tree` or `parents` makes an analysis depend on all of the file.
 
@@ -33,7 +38,7 @@ class Module:
     def __init__(self, source: Source, workspace: Workspace) -> None:
         self.path = source.path
         self.folder = os.path.dirname(source.path)
-        self.is_test = "test" in words_in(os.path.basename(source.path))
+        self.is_test = is_test(source.path)
         self.is_library = workspace.layout.is_package(self.folder) and not self.is_test
         self.workspace = workspace
         self.name_uses: dict[ast.AST, dict[str, set[str]]] = {}
@@ -77,6 +82,25 @@ class Module:
         """Names that some function may declare `global`. Too many only costs precision."""
         lists = _GLOBAL_STATEMENT.findall(self._source.text)
         return frozenset(name.strip() for names in lists for name in names.split(","))
+
+    @cached_property
+    def imports(self) -> list[str]:
+        """The dotted names of its absolute imports at the top level."""
+        return [
+            f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+            for node in statements_in(self._tree.body)
+            if isinstance(node, (ast.Import, ast.ImportFrom)) and not getattr(node, "level", 0)
+            for alias in node.names
+        ]
+
+    @cached_property
+    def takes_only_compat_v1(self) -> bool:
+        ways = {"tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2"}
+        return ways.intersection(self.imports) == {"tensorflow.compat.v1"}
+
+    @cached_property
+    def imported_tops(self) -> list[str]:
+        return sorted({name.partition(".")[0] for name in self.imports})
 
     def binders(self, name: str) -> Sequence[ast.AST]:
         """The statements that bind a global. Those of "*" are the star imports."""

@@ -55,6 +55,7 @@ OPERATORS: dict[type, tuple[str, _Fold]] = {
     ast.Gt: ("greater", operator.gt),
     ast.GtE: ("greater_equal", operator.ge),
 }
+_NOT_FOR_CONTAINERS = frozenset({"subtract", "divide", "pow", "less", "greater"})
 _LARGEST_FOLDED = 1e30
 
 
@@ -138,6 +139,8 @@ def _tensor_operation(frame: Frame, node: ast.AST, op: str, left: Value, right: 
     may_be_list = not sure and op in ("add", "multiply", "equal", "not_equal")
     if may_be_text or (may_be_list and (isinstance(other, Items) or _is_text(other))):
         return Unknown().made_by(op, (left, right), frame, node)
+    if op in _NOT_FOR_CONTAINERS and len(operands) == 1 and isinstance(other, Py):
+        tensors.note_single(frame, operands[0])
     result = tensors.apply_operator(frame, node, op, (left, right))
     result.nest = may_be_list and op == "add" and not isinstance(other, Py)
     if operands[0].premises and operands[-1].premises:

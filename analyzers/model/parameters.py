@@ -8,15 +8,20 @@ from collections.abc import Iterator
 
 from .modules import Module
 from .state import Frame
-from .syntax import called_name, positional_parameters
+from .syntax import called_name, positional_parameters, walk
 from .values import Dataset, Function, FunctionNode, Py, Tensor, Unknown, Value
 
 _TENSOR_ATTRIBUTES = frozenset({"shape", "dtype", "get_shape", "numpy", "ndim", "set_shape"})
 _TAKES_SETTINGS = frozenset({"range", "isinstance", "callable", "hasattr", "getattr", "is_tensor"})
 _ITERATES = frozenset({"zip", "enumerate", "reversed", "list", "tuple", "sum", "sorted", "add_n"})
+_NEEDS_AXES = frozenset(
+    "shape shape_list matmul transpose squeeze softmax log_softmax argmax reduce_sum reduce_mean "
+    "reduce_max boolean_mask".split()
+)
 _SETTING_KEYWORDS = frozenset({"axis", "training", "keepdims", "name", "dtype", "shape", "seed"})
 # Keras passes these as Python values or None.
 _KERAS_SETTINGS = frozenset({"training", "mask", "sample_weight"})
+KERAS_BATCHES = ("y_true", "y_pred")
 _PYTHON_TYPES = {"int": "int", "float": "number", "bool": "bool", "str": "str"}
 
 
@@ -28,12 +33,12 @@ def parameters_of(function: Function) -> list[ast.arg]:
 def presume(frame: Frame, function: Function, parameter: ast.arg, promised: bool = False) -> Value:
     """What `parameter` holds in a trace. With `promised`, the caller is known to pass tensors."""
     name = parameter.arg
-    annotation = ast.unparse(parameter.annotation).strip("'\"") if parameter.annotation else ""
+    annotation = _annotation(parameter)
     if annotation in _PYTHON_TYPES and not promised:
         return Py(_PYTHON_TYPES[annotation])
     if re.fullmatch(r"(\w+\.)*data\.Dataset", annotation):
         return Dataset(Unknown())
-    declared = bool(re.fullmatch(r"(\w+\.)?Tensor", annotation))
+    declared = _is_declared_tensor(parameter)
     uses = _uses_of_parameters(function.module, function.syntax).get(name, ())
     if not promised and not declared:
         default = function.defaults.get(name)
@@ -51,9 +56,28 @@ def presume(frame: Frame, function: Function, parameter: ast.arg, promised: bool
     # Annotations often say `Tensor` for a list of them.
     is_single = "array" in uses or (declared and "container" not in uses)
     tensor.nest = not is_single or "unpacked" in uses
+    tensor.batched = name in KERAS_BATCHES
     if not promised and not declared:
         tensor.premises = frozenset({function.module.premise(function.syntax, name)})
     return tensor
+
+
+def _annotation(parameter: ast.arg) -> str:
+    return ast.unparse(parameter.annotation).strip("'\"") if parameter.annotation else ""
+
+
+def _is_declared_tensor(parameter: ast.arg) -> bool:
+    return bool(re.fullmatch(r"(\w+\.)?Tensor", _annotation(parameter)))
+
+
+def is_evidently_tensor(function: Function, parameter: ast.arg) -> bool:
+    """For a function that no entry point gives tensors: a Python number would not do here."""
+    if parameter.arg in function.defaults:
+        return False
+    if parameter.annotation and _is_declared_tensor(parameter):
+        return True
+    uses = _uses_of_parameters(function.module, function.syntax).get(parameter.arg, ())
+    return "axes" in uses and not {"setting", "container", "host"}.intersection(uses)
 
 
 def is_looped_over(function: Function, parameter: ast.arg) -> bool:
@@ -63,7 +87,10 @@ def is_looped_over(function: Function, parameter: ast.arg) -> bool:
 
 
 def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set[str]]:
-    """How each name is used: as a "setting", as a "container", or as only an "array" can be."""
+    """How each name is used: as a "setting" or "container", or as only an "array" can be.
+
+    An op may need its "axes", and NumPy or an item's assignment may need it on the "host".
+    """
     if function in module.name_uses:
         return module.name_uses[function]
     switches = _switches(function) if module.mentions(function, ("==",)) else ()
@@ -73,7 +100,7 @@ def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set
         for name, statements in module.bindings(function).items()
         if isinstance(statements[0], ast.Assign)
     }
-    for node in ast.walk(function):
+    for node in walk(function):
         for used, way in _uses_in(node):
             if isinstance(used, ast.Name) and used.lineno <= rebound.get(used.id, used.lineno):
                 uses.setdefault(used.id, set()).add(way)
@@ -90,7 +117,7 @@ def _terms(node: ast.expr) -> list[ast.expr]:
 def _switches(function: FunctionNode) -> list[str]:
     """Names that are tested for one of several ints and never computed with, as a mode is."""
     computed, tested = set[ast.AST](), dict[str, set[int]]()
-    for node in ast.walk(function):
+    for node in walk(function):
         match node:
             case ast.BinOp():
                 computed.update(_terms(node))
@@ -113,12 +140,18 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
                 parts = _terms(argument) if called == "range" else [argument]
                 way = "container" if called in _ITERATES else "setting"
                 yield from ((part, way) for part in parts)
+        if getattr(getattr(node.func, "value", None), "id", "") in ("np", "numpy"):
+            yield from ((argument, "host") for argument in node.args)
+        elif called in _NEEDS_AXES and node.args:
+            yield node.args[0], "axes"
         for keyword in node.keywords:
             if keyword.arg in _SETTING_KEYWORDS:
                 yield keyword.value, "setting"
     elif isinstance(node, ast.Subscript):
         if isinstance(node.slice, ast.Tuple):
             yield node.value, "array"
+        if isinstance(node.ctx, ast.Store):
+            yield node.value, "host"
         yield node.slice, "setting"
     elif isinstance(node, ast.BinOp):
         if not isinstance(node.op, (ast.Add, ast.Mult, ast.Mod, ast.BitOr)):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .events import Event, Write
 from .modes import Region
 from .state import Frame
-from .syntax import positional_parameters, targets_of, words_in
+from .syntax import called_name, positional_parameters, targets_of, walk, words_in
 from .values import (
     NOT_CONSTANT,
     Dict,
@@ -31,6 +31,7 @@ PASS_THROUGH = frozenset({"parameter", "argument", "identity", "result", "consta
 
 _SETUP_WORDS = (
     "backend",
+    "framework",
     "eager",
     "inside_function",
     "in_tf_function",
@@ -98,11 +99,12 @@ def _tests_own_state(region: Region) -> bool:
     if finds_nothing(region):
         return True  # It makes what is missing, which an earlier trace may have stored.
     written = _lasting_writes(region.frame)
+    is_optional = _is_none_here(region) is False
     for part in ast.walk(region.test):
         if isinstance(part, ast.Name) and part.id in ("hasattr", "getattr", *written):
             return True
         if isinstance(part, ast.Attribute):
-            set_by_method = _is_rebound_attribute(region.frame, part)
+            set_by_method = not is_optional and _is_rebound_attribute(region.frame, part)
             if part.attr == "built" or ast.unparse(part) in written or set_by_method:
                 return True
     return False
@@ -110,22 +112,36 @@ def _tests_own_state(region: Region) -> bool:
 
 def finds_nothing(region: Region) -> bool:
     """Whether this is the arm in which something is None that need not be."""
+    return bool(_is_none_here(region)) and constant(region.subject) is None
+
+
+def _is_none_here(region: Region) -> bool | None:
     test = region.test
-    if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], (ast.Is, ast.IsNot)):
-        return False
-    is_none_here = region.taken == isinstance(test.ops[0], ast.Is)
-    return is_none_here and constant(region.subject) is None
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) and region.taken:
+        return False if any(_tests_none(part) is False for part in test.values) else None
+    asks = _tests_none(test)
+    return None if asks is None else region.taken == asks
+
+
+def _tests_none(test: ast.expr | None) -> bool | None:
+    """True for `is`, False for `is not`."""
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], (ast.Is, ast.IsNot)):
+        return isinstance(test.ops[0], ast.Is)
+    return None
 
 
 def _is_rebound_attribute(frame: Frame, node: ast.Attribute) -> bool:
     owner = frame.function.owner if frame.function else None
     methods = owner.module.attribute_stores(owner.syntax).get(node.attr, ()) if owner else ()
-    return any(method.name not in ("__init__", "build") for method in methods)
+    # A setter that only others call changes a setting, and marks no first trace.
+    setters = tuple(f".{m.name}(" for m in methods if m.name not in ("__init__", "build"))
+    frames = [caller for caller in frame.stack() if caller.function]
+    return any(f.syntax in methods or f.mentions(setters) for f in frames) if setters else False
 
 
 def _lasting_writes(frame: Frame) -> set[str]:
     written = set(frame.scope.outer_names)
-    for node in ast.walk(frame.syntax):
+    for node in walk(frame.syntax):
         for target in targets_of(node):
             if not isinstance(target, ast.Name):
                 written.add(
@@ -162,7 +178,9 @@ def _asks_about_setup(node: ast.AST) -> bool:
 def _is_bare_query(test: ast.expr) -> bool:
     """Such as `self._use_graph_path()`: it has no data to go by."""
     call = test.operand if isinstance(test, ast.UnaryOp) else test
-    return isinstance(call, ast.Call) and not call.args and not call.keywords
+    if not isinstance(call, ast.Call) or called_name(call) == "is_fully_defined":
+        return False
+    return not call.args and not call.keywords
 
 
 def may_suit_other_callers(event: Event, value: Value) -> bool:

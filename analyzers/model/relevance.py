@@ -35,10 +35,12 @@ from .words import (
     GRAPH_LOOPS,
     KERAS_METHODS,
     MAKES_VARIABLES,
+    PASSES_CALLBACKS,
     STARTS_TRACING,
     TRACES,
     Words,
     has_any,
+    may_use_op_on_host,
 )
 
 _INNER_FROM = re.compile(r"from (?<=[ \t]from )[\w.]+ import ")
@@ -87,8 +89,15 @@ class Relevance:
         """Those that matter in this file alone."""
         traced_here = self.run.workspace.tracing_names(self.module.path)
         stores = ["global "] if traced_here else []
-        tests = ["if tf.", "while tf."] if is_on_compat_v1(self.module) else []
-        return *self._own_words(), *traced_here, *stores, *tests
+        return *self._own_words(), *traced_here, *stores
+
+    @cached_property
+    def _graph_alias(self) -> str | None:
+        """The file's name for TensorFlow, if all its ops are taken to build a graph."""
+        if self.module.is_test or not is_on_compat_v1(self.module):
+            return None
+        outside = ((n, origin) for n, origin in self._origins() if isinstance(origin, External))
+        return next((name for name, origin in outside if origin.name == "tf"), None)
 
     def _origins(self) -> Iterator[tuple[str, _Origin | Value]]:
         """Each imported name that the code may use."""
@@ -180,6 +189,10 @@ class Relevance:
         if isinstance(node, ast.Lambda):
             return False
         if has_any(text, BUILDS_TENSORS):
+            return True
+        if self._graph_alias and may_use_op_on_host(text, self._graph_alias):
+            return True
+        if has_any(text, PASSES_CALLBACKS) and self.module.mentions(None, ("ataset",)):
             return True
         if ("+=" in text or "-=" in text) and self.module.mentions(None, MAKES_VARIABLES):
             return True

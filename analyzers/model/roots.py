@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..library import keras, tracing
+from ..results import Lead
 from . import calls, classes, graph_code, names, statements
 from .events import Call, Finish
-from .modes import Region
+from .modes import Mode, Region
 from .modules import Module
+from .parameters import is_evidently_tensor, presume
 from .relevance import Relevance
 from .state import Frame, Run
 from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
@@ -54,6 +56,28 @@ def run_file(
     run_unvisited()
     run.emit(Finish(script, module.tree))
     after_each()
+
+
+def run_lead(run: Run, lead: Lead) -> None:
+    module = run.module
+    frame = _starting_frame(Frame(run, names.global_scope(run, module)))
+    callee = names.lookup_global(run, frame.scope, lead.cls or lead.method)
+    reason = f"traces a call that may be dispatched to `{lead.method}`"
+    instance = None
+    if isinstance(callee, Class):
+        instance = classes.imagine(callee, frame)
+        callee = classes.bound_member(frame, callee.syntax, instance, callee, lead.method)
+        reason = f"traces a call of `{lead.method}` on what may be a `{lead.cls}`"
+    function = underlying_function(callee)
+    if callee is None or function is None or module.versions.written_for_tf1:
+        return
+    function.is_veiled |= lead.is_guarded
+    place = Call(Frame(run, function.closure), function.syntax, [], {})
+    frame.mode = Mode(True, lead.autograph, assumed=lead.assumed, guessed=True)
+    frame.region = tracing.trace_region(frame, place, reason)
+    if instance and not _derives_from(run, instance.cls, ("tf.Module", "keras.")):
+        instance.born = frame.region  # A plain object may as well be made by the trace.
+    calls.invoke(callee, _blind_call(frame, callee, module.tree))
 
 
 def _builds_tf1_graph(module: Module) -> bool:
@@ -114,9 +138,18 @@ def _as_defined(function: Function) -> Value:
 
 def _call_blindly(script: Frame, callee: Value, node: ast.AST) -> None:
     """Call with arguments that we know nothing about."""
-    call = Call(_starting_frame(script, callee), node, [], {})
+    calls.invoke(callee, _blind_call(_starting_frame(script, callee), callee, node))
+
+
+def _blind_call(frame: Frame, callee: Value, node: ast.AST) -> Call:
+    call = Call(frame, node, [], {})
     call.partial = True
-    calls.invoke(callee, call)
+    if frame.mode.guessed or frame.mode.presumed:
+        function, parameters = tracing.open_parameters(frame.run, callee)
+        for parameter in parameters:
+            if function and is_evidently_tensor(function, parameter):
+                call.kwargs[parameter.arg] = presume(frame, function, parameter, promised=True)
+    return call
 
 
 def _starting_frame(script: Frame, callee: Value | None = None) -> Frame:
@@ -163,6 +196,8 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
         yield construct
     for name in traced:
         yield partial(keras.trace_method, _starting_frame(script), instance, name)
+    if not traced and _is_library_module(run, cls) and not script.mode.traced:
+        yield partial(_trace_module, script, instance)
     for node in cls.syntax.body:
         if isinstance(node, ast.ClassDef):
             run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
@@ -180,6 +215,25 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
             node in chosen or tracing.is_traced(member) or _is_wrapper_of_traced(member)
         ):
             yield partial(_call_method, script, instance, member, node)
+
+
+def _is_library_module(run: Run, cls: Class) -> bool:
+    if not cls.module.is_library or "__call__" not in cls.module.bindings(cls.syntax):
+        return False
+    return _derives_from(run, cls, ("tf.Module",))
+
+
+def _derives_from(run: Run, cls: Class, prefixes: tuple[str, ...]) -> bool:
+    return any(getattr(base, "name", "").startswith(prefixes) for base in classes.lineage(run, cls))
+
+
+def _trace_module(script: Frame, instance: Instance) -> None:
+    frame, cls = _starting_frame(script), instance.cls
+    method = classes.bound_member(frame, cls.syntax, instance, cls, "__call__")
+    node = cls.module.bindings(cls.syntax)["__call__"][-1]
+    if method and underlying_function(method):
+        graph_code.presume_module_call(frame, node)
+        calls.invoke(method, _blind_call(frame, method, node))
 
 
 def _inherited_setters(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..results import Clue
 from .events import Event, TracedRead
 from .modes import Mode, Region
 from .values import UNKNOWN, Class, Function, Instance, Value, Wrapped
@@ -157,6 +158,7 @@ class Run:
         self.globals: dict[str, Scope] = {}
         """The scope of each module that was looked into."""
         self.refuted: set[str] = set()
+        self.clues: set[Clue] = set()
         self.keras_callbacks: set[str] = set()
         """The premises that Keras traces the functions given to it so far."""
         self.callback_modules: list[Module] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable
+from functools import cache
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS: dict[type, tuple[str, ...]] = {
@@ -25,6 +26,20 @@ def statements_in(block: Iterable[ast.AST]) -> list[ast.AST]:
         for name in _BLOCKS.get(type(statement), ()):
             found += statements_in(getattr(statement, name))
     return found
+
+
+def walk(top: ast.AST) -> list[ast.AST]:
+    """As `ast.walk` without contexts, in a quarter of the time."""
+    nodes = [top]
+    for node in nodes:
+        if type(node) is not ast.Name and type(node) is not ast.Constant:
+            for name in node._fields:
+                child = getattr(node, name, None)
+                if type(child) is list:
+                    nodes += [item for item in child if isinstance(item, ast.AST)]
+                elif name != "ctx" and isinstance(child, ast.AST):
+                    nodes.append(child)
+    return nodes
 
 
 def targets_of(statement: ast.AST) -> list[ast.expr]:
@@ -90,16 +105,31 @@ def words_in(name: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(name)}
 
 
+@cache
+def last_word(name: str) -> str:
+    """What an identifier says its value is: "decoder" for `beam_decoder` or `BeamDecoder`."""
+    words = _WORD.findall(name)
+    return words[-1].lower() if words else ""
+
+
 def is_docstring(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def names_in(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return {part.id for part in walk(node) if isinstance(part, ast.Name)}
 
 
 def positional_parameters(arguments: ast.arguments) -> list[ast.arg]:
     return [*arguments.posonlyargs, *arguments.args] if arguments.posonlyargs else arguments.args
+
+
+def as_attribute(node: ast.AST) -> str:
+    """The text of an expression, with `a.b` for `getattr(a, "b", default)`."""
+    match node:
+        case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]):
+            return f"{ast.unparse(owner)}.{name}"
+    return ast.unparse(node)
 
 
 def brief(node: ast.AST, limit: int = 40) -> str:

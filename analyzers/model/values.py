@@ -20,6 +20,8 @@ Shape = tuple[int | None, ...]
 Premises = frozenset[str]
 """Things taken for granted that another part of the project may refute."""
 CERTAIN: Premises = frozenset()
+ON_ONE_PATH: Premises = frozenset({"a tensor on one path"})
+"""Another path gives an unknown value. Nothing refutes this, but no fix may rely on it."""
 
 NOT_CONSTANT: Any = object()
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -95,6 +97,9 @@ class Tensor(Value):
     """It may as well be a list or dict of tensors."""
     batched: bool = False
     """It has a batch axis, though its rank may be unknown."""
+    is_layer_input: bool = False
+    wide: bool = False
+    """It has a second axis too."""
     open_batch: bool = False
     """TensorFlow does not know the size of axis 0, though the rank may be unknown to us."""
     assigned: Call | None = None
@@ -284,6 +289,8 @@ class Instance(Value):
     creation: Call
     born: Region | None
     slots: dict[str, Value] = field(default_factory=dict)
+    is_imagined: bool = False
+    """Callers that we cannot see have made it."""
     constructed: bool = False
     initial: dict[str, Value] = field(default_factory=dict)
     """The attributes as construction left them."""

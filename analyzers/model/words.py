@@ -46,10 +46,15 @@ STARTS_TRACING = (
         "placeholder",
         "Graph(",
         "Session(",
+        "Estimator(",
+        "by_window(",
+        "by_sequence_length(",
         "disable_",
         "autograph.",
     ),
 )
+PASSES_CALLBACKS = ("_fn=", "_func=")
+MAPS = (".map(",)
 BUILDS_TENSORS = (
     "Input(",
     "constant([",
@@ -69,6 +74,12 @@ MAKES_STATE = (
     *MAKES_VARIABLES,
     *("run_eagerly", "Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
 )
+_FROZEN_OR_SHARED = ("np.random.", " random.", "(random.", "time.time(", "global ", "nonlocal ")
+_OPERAND = re.compile(r"(?<![\w.])[a-zA-Z_]\w*\b(?! is |\.shape|\.get_shape|\.dtype|=)")
+_ON_HOST = re.compile(
+    r"\] ?[-+*/]?= |[%:][\d.]*f\b|(?<![\w.])(?:if |elif |while |for |assert |np\.|math\.|"
+    r"(?:max|min|float|int|bool|len|print|any|all|range)\()"
+)
 _SHARED_PARTS = ("function", "where", "map", "fold", "_loop", " is ", "raph", "ariable(", "random.")
 _IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow|keras|tf_keras)\b")
 
@@ -81,6 +92,20 @@ def imports_library(text: str) -> bool:
             if _IMPORT.search(text, max(at - 16, 0), at + len(word) + 1):
                 return True
             at = text.find(word, at + 1)
+    return False
+
+
+def may_use_op_on_host(text: str, alias: str) -> bool:
+    """Whether Python tests, loops over or computes with a name that an op has made."""
+    if has_any(text, _FROZEN_OR_SHARED):
+        return f"{alias}." in text
+    made = {alias}
+    for line in text.split("\n"):
+        names = _OPERAND.findall(line)
+        if not made.isdisjoint(names):
+            if _ON_HOST.search(line):
+                return True
+            made.update(_OPERAND.findall(line.rpartition("= ")[0]))
     return False
 
 

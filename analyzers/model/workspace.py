@@ -8,16 +8,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from ..project import Project
-from ..results import ALL_OF_IT, ANY_FILE, Fact, Question
+from ..results import ALL_OF_IT, ANY_FILE, Fact, Lead, Question
 from ..source import SourceError, read_source
 from ..versions import Versions, declared_versions
 from .layout import Layout
-from .modules import Module
+from .modules import Module, is_test
+from .outline import Outline, Query
 from .words import TRACES, Words, has_any, imports_library
 
 MAX_PARSED_SIZE = 7_000_000
 """Characters of source whose trees a worker keeps. A tree takes about 25 bytes for each."""
 _IMPORTS_LIBRARY = "<imports library>"
+_LEADS = "<leads>"
 _SETUP = "<setup>"
 _TRACING_NAMES = "<tracing names>"
 
@@ -42,6 +44,8 @@ class Workspace:
         self._searched: dict[str, str] = {}
         self._importers: dict[str, bool] = {}
         self._tracing_names: dict[str, frozenset[str]] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._leads: dict[tuple[str, Query], list[Lead]] = {}
         self._facts: dict[tuple[str, Question], Fact] = {}
 
     def module(self, path: str) -> Module | SourceError:
@@ -93,14 +97,30 @@ class Workspace:
             self._tracing_names[path] = frozenset(names)
         return self._tracing_names[path]
 
+    def leads(self, folder: str, query: Query) -> list[Lead]:
+        self.asked.add((folder, (_LEADS, *query)))
+        if (folder, query) not in self._leads:
+            self._leads[folder, query] = self._outline(folder).leads(query)
+        return self._leads[folder, query]
+
+    def _outline(self, folder: str) -> Outline:
+        if folder not in self._outlines:
+            paths = sorted(path for path in self.project.files if path.startswith(folder + os.sep))
+            texts = ((path, self._text(path)) for path in paths if not is_test(path))
+            self._outlines[folder] = Outline(texts)
+        return self._outlines[folder]
+
     def search(self, pattern: str) -> Iterator[str]:
         """The files that match: of the project, or of those that a loose script has led to."""
         self.asked.add((ANY_FILE, pattern))
-        reached = {path for path, _ in self.asked} - {ANY_FILE} if self.project.loose else ()
+        reached = self._files_asked() if self.project.loose else ()
         for path in sorted({*self.project.files, *reached}):
             if self.matches(path, pattern):
                 self.read_whole.add(path)
                 yield path
+
+    def _files_asked(self) -> set[str]:
+        return {path for path, _ in self.asked} - {ANY_FILE, *self._outlines}
 
     def matches(self, path: str, pattern: str) -> bool:
         if path not in self._searched:
@@ -113,7 +133,7 @@ class Workspace:
     @contextmanager
     def visiting(self, path: str) -> Iterator[None]:
         """Afterwards free the file if no other is likely to import it, and the least used."""
-        is_needed = path in self._modules or "test" not in os.path.basename(path)
+        is_needed = path in self._modules or not is_test(path)
         self.asked, self.read_whole, self.imported_names = set(), {path}, set()
         yield
         if not is_needed:
@@ -129,7 +149,7 @@ class Workspace:
         """What the visit has learnt. Only a cache repays the cost of recording the answers."""
         whole = set(self.read_whole)
         if self.project.cache_dir is None:
-            whole.update(path for path, _ in self.asked if path != ANY_FILE)
+            whole.update(self._files_asked())
         parts = [self.fact(*question) for question in list(self.asked) if question[0] not in whole]
         return [*((path, ALL_OF_IT, "") for path in whole), *parts]
 
@@ -141,6 +161,8 @@ class Workspace:
     def _answer(self, path: str, question: Question) -> str:
         if path == ANY_FILE:
             return ""
+        if isinstance(question, tuple) and question[:1] == (_LEADS,):
+            return str(self.leads(path, Query(*question[1:])))
         if isinstance(question, tuple):
             return str(self.mentions(path, question))
         if question == _IMPORTS_LIBRARY:
@@ -151,5 +173,6 @@ class Workspace:
         if isinstance(module, SourceError):
             return "unreadable"
         if question == _SETUP:
-            return " ".join(map(str, [*module.versions, *sorted(module.rebound_globals)]))
+            setup = module.versions, module.takes_only_compat_v1, module.imported_tops
+            return str([*setup, *sorted(module.rebound_globals)])
         return " ".join(map(module.label, module.binders(question)))

@@ -100,6 +100,8 @@ class Rule:
         assumed = event.mode.assumed if on_autograph else None
         if event.mode.presumed:
             assumed = f"that the code runs in a {'TF1 ' * event.mode.session}graph"
+        elif event.mode.guessed:
+            assumed = "that traced code calls this" + (f", and {assumed}" if assumed else "")
         if assumed:
             message += f" This assumes {assumed}."
         fault = Fault(self, event, node or event.node, frame or event.frame, message)

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
 
 from ..model.events import Branches, Read
 from ..model.merging import describe, dtype_conflict, dtype_of, structure_conflict
 from ..model.syntax import brief
-from ..model.values import Items, Value
+from ..model.values import Function, Items, Py, Unknown, Value
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -64,6 +65,22 @@ def _results_differ(branches: Branches) -> Fault | None:
                 branches, message, relies_on=[condition], cause=branches.node, details=conflict
             )
     return None
+
+
+@RULE.on(Branches)
+def _nothing_to_use(branches: Branches) -> Fault | None:
+    """The result is kept, so the branch that we cannot see into gives something."""
+    call = branches.call
+    if call is None or not branches.mode.traced or {*map(type, branches.results)} != {Py, Unknown}:
+        return None
+    bodies = (f.syntax.body for f in branches.functions if isinstance(f, Function))
+    if not any(isinstance(body, ast.Constant) and body.value is None for body in bodies):
+        return None
+    statement = call.frame.module.parents[call.node]
+    if not isinstance(statement, ast.Assign) or brief(statement.targets[0]) == "_":
+        return None
+    message = "One branch gives None, yet the result is kept."
+    return RULE.fault(branches, message, warning=True, cause=branches.node)
 
 
 def _is_unwrapped(branches: Branches, conflict: tuple[Value, Value]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..model.events import Call, Discard, LoopCall
 from ..model.modes import entered_since
+from ..model.syntax import brief
 from ..model.values import Array
 from .base import Fault, Rule
 
@@ -51,6 +52,19 @@ def _dropped(discard: Discard) -> Fault | None:
         message = f"`{array.op}` returns a new TensorArray. Dropping it silently loses the write."
         return RULE.fault(discard, message, raises=False, cause=array.node)
     return None
+
+
+@RULE.on("?.write", "Tensor.write")
+def _dropped_by_unknown(write: Call) -> Fault | None:
+    """Only a TensorArray takes a position and a symbolic tensor."""
+    if len(write.args) != 2 or not write.is_symbolic(write.args[1]):
+        return None
+    if getattr(write.args[0], "kind", "") == "str" or "writer" in brief(write.receiver_node):
+        return None
+    if not isinstance(write.frame.module.parents.get(write.node), ast.Expr):
+        return None
+    message = "A TensorArray's `write` returns a new array. Dropping it silently loses the write."
+    return RULE.fault(write, message, warning=True, raises=False, cause=write.node)
 
 
 @RULE.on("TensorArray.write")

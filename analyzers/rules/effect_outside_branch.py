@@ -56,20 +56,25 @@ def _arm_of_where(call: Call) -> Fault | None:
 @RULE.on(Branches)
 def _made_before_cond(branches: Branches) -> Fault | None:
     call = branches.call
-    if call is None or not call.args:
+    condition = call and call.arg(0, "pred")
+    if call is None or condition is None:
         return None
-    returned = [origin(result) for result in branches.results]
+    returned = [op for result in branches.results for op in _ops_in(origin(result))]
     assigns = [
         op
         for op in returned
         if op.op == "assign" and op.call and returned.count(op) == 1
         if all(region.call is not call for region in op.call.regions())
-        if not _is_wanted_anyway(op, call.args[0])
+        if not _is_wanted_anyway(op, condition)
     ]
     if not assigns:
         return None
     message = "A branch returns an assign op that was made outside it, so that op always runs."
     return RULE.fault(branches, message, raises=False, details=assigns)
+
+
+def _ops_in(value: Value) -> list[Value]:
+    return [op for part in value.inputs for op in _ops_in(part)] if value.op == "group" else [value]
 
 
 @RULE.on("tf.control_dependencies")

@@ -6,8 +6,8 @@ from ..model.events import Call
 from ..model.modes import entered_since
 from ..model.queries import is_guarded, regions_in_graph, repeats
 from ..model.state import Frame
-from ..model.syntax import brief, words_in
-from ..model.values import Object, Tensor, integer
+from ..model.syntax import brief, targets_of, words_in
+from ..model.values import Object, Tensor, integer, is_variable
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -56,13 +56,31 @@ _PYTHON_ITERATORS = ("iter", "itertools.cycle", "itertools.count")
 @RULE.on("random.*", "np.random.*")
 def _draw(call: Call) -> Fault | None:
     method = call.name.rpartition(".")[2]
-    if method in _NOT_DRAWS or method[0].isupper() or not repeats(call) or is_guarded(call):
+    if method in _NOT_DRAWS or method[0].isupper() or is_guarded(call):
+        return None
+    if not repeats(call) and not _perturbs_v1_graph(call):
         return None
     if _is_seeded_here(call) or _is_meant_to_be_fixed(call):
         return None
     called = brief(getattr(call.node, "func", call.node))
     message = f"`{called}` draws once, while this is traced, and the graph reuses that value."
     return RULE.fault(call, message, raises=False)
+
+
+def _perturbs_v1_graph(call: Call) -> bool:
+    """TF1 code draws fixed patterns on purpose, but noise and dropping are meant for each step."""
+    if not call.mode.session or not call.frame.function or call.frame.module.is_test:
+        return False
+    statement, parents = call.node, call.frame.module.parents
+    while not isinstance(statement, ast.stmt):
+        statement = parents[statement]
+    if isinstance(statement, ast.If):
+        return "training" in words_in(ast.unparse(statement.test))
+    user = parents[call.node]
+    other = getattr(user, "left", None) or getattr(user, "target", None)
+    is_noise = any("noise" in words_in(ast.unparse(target)) for target in targets_of(statement))
+    tensors = call.frame.values.values() if is_noise else [call.frame.value(other)]
+    return any(call.is_symbolic(value) and not is_variable(value) for value in tensors)
 
 
 def _is_seeded_here(call: Call) -> bool:

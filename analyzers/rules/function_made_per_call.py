@@ -1,9 +1,11 @@
 from __future__ import annotations
 
+import ast
+
 from ..model.events import TracedCall
 from ..model.modes import Region, enclosing, entered_since
 from ..model.parameters import parameters_of
-from ..model.syntax import brief, names_in, words_in
+from ..model.syntax import brief, called_name, names_in, walk, words_in
 from ..model.values import (
     Function,
     Instance,
@@ -56,6 +58,9 @@ RULE = Rule(
     """,
 )
 
+_DATA = frozenset({"dataset", "ds", "batches", "loader", "dataloader"})
+_MAKES_TENSOR = ("convert_to_tensor", "constant", "cast")
+_LOOPS = ("for ", "while")
 _RUN_ONCE = frozenset({"init", "build", "export", "save", "setup", "test", "main"})
 
 
@@ -72,7 +77,7 @@ def _check(event: TracedCall) -> Fault | None:
     if loop.frame not in event.frame.stack():
         return None
     around = entered_since(loop, creation.region)
-    if not is_long(loop) or any(region.is_branch or region.kind == "once" for region in around):
+    if not is_long(loop) or any(r.kind == "once" or _may_vary(r, loop) for r in around):
         return None
     if _depends_on_pass(event.function.target, loop):
         return None
@@ -89,12 +94,14 @@ def _check(event: TracedCall) -> Fault | None:
 
 @RULE.on(TracedCall)
 def _wrapped_and_dropped(event: TracedCall) -> Fault | None:
-    """`tf.function(f)(x)` in a method, which is there to be called again and again."""
+    """`tf.function(f)(x)` in a method or closure, which is there to be called again and again."""
     creation, frame = event.function.creation, event.frame
     caller, node = frame.function, creation.node
-    if getattr(event.node, "func", None) is not node or event.mode.traced or caller is None:
+    if event.mode.traced or caller is None or not _is_used_once(event):
         return None
-    is_reused = frame.caller and frame.caller.is_imagined and caller.owner
+    is_reused = (
+        frame.caller and frame.caller.is_imagined and (caller.owner or caller.closure.parent)
+    )
     is_setup = not _RUN_ONCE.isdisjoint(words_in(caller.name))
     # With an option such as `jit_compile`, the wrapper may be wanted whatever it costs.
     if not is_reused or is_setup or creation.kwargs or frame.module.is_test:
@@ -107,6 +114,28 @@ def _wrapped_and_dropped(event: TracedCall) -> Fault | None:
     return RULE.fault(event, message, node=node, raises=False)
 
 
+def _is_used_once(event: TracedCall) -> bool:
+    """Whether it is called where it is made, or is kept in a name for this one call."""
+    creation, frame = event.function.creation, event.frame
+    called = getattr(event.node, "func", None)
+    if called is creation.node:
+        return True
+    if creation.frame is not frame or frame.mentions(_LOOPS):
+        return False  # With a loop, it may run long enough to repay its trace.
+    reads = [
+        n for n in walk(frame.syntax) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+    ]
+    return isinstance(called, ast.Name) and [name.id for name in reads].count(called.id) == 1
+
+
+def _may_vary(branch: Region, loop: Region) -> bool:
+    """Whether a condition may hold on some passes only, unlike a flag that the loop leaves."""
+    is_flag = isinstance(branch.test, ast.Name) and branch.frame is loop.frame
+    is_set = getattr(branch.test, "id", "") in loop.frame.module.bindings(loop.node)
+    is_counter = branch.subject is not None and branch.subject.op in ("counter", "element")
+    return branch.is_branch and (not is_flag or is_set or is_counter)
+
+
 def _depends_on_pass(target: Value, loop: Region) -> bool:
     """Whether each pass has a function of its own, such as that of a new model."""
     while isinstance(target, (Partial, Wrapped)):
@@ -117,9 +146,24 @@ def _depends_on_pass(target: Value, loop: Region) -> bool:
     if not isinstance(target, Function):
         return _belongs_to_pass(target, loop)
     own = {parameter.arg for parameter in parameters_of(target)}
-    free = names_in(target.syntax) - own if target.closure.parent else ()
-    captured = map(target.closure.slots.get, free)
+    free = names_in(target.syntax) - own if target.closure.parent else set[str]()
+    captured = map(target.closure.slots.get, free - _used_as_data(target, loop))
     return any(_belongs_to_pass(value, loop) for value in captured if value)
+
+
+def _used_as_data(function: Function, loop: Region) -> set[str]:
+    """The names that it only hands on, if they go to an op or the loop runs over batches."""
+    source = getattr(loop.node, "iter", None)
+    over_data = source is not None and not _DATA.isdisjoint(words_in(ast.unparse(source)))
+    nodes = walk(function.syntax)
+    handed = {
+        argument
+        for node in nodes
+        if isinstance(node, ast.Call) and (over_data or called_name(node) in _MAKES_TENSOR)
+        for argument in node.args
+    }
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    return {name.id for name in names} - {name.id for name in names if name not in handed}
 
 
 def _belongs_to_pass(value: Value, loop: Region) -> bool:
@@ -130,7 +174,7 @@ def _belongs_to_pass(value: Value, loop: Region) -> bool:
         return loop in value.call.regions()
     if isinstance(value, Tensor) or value.op in ("counter", "stepped"):
         return False
-    varying = (part for part in value.history() if part.op in ("element", "call", "either"))
+    varying = (part for part in value.history() if part.op in ("element", "call"))
     return not all(_is_made_before(part, loop) for part in varying)
 
 

@@ -1,13 +1,16 @@
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
+from ..library.keras import LAYERS_WITH_VARIABLES
 from ..library.tensors import dtype_named_by
 from ..library.wrappers import HOST_CALLS
 from ..model.events import Call
+from ..model.gradients import carries_gradient
 from ..model.merging import is_float
 from ..model.queries import COMPARISONS
-from ..model.values import UNKNOWN, Dict, Items, Tensor, Value
+from ..model.values import UNKNOWN, Dict, Items, Tensor, Value, is_variable
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -56,7 +59,53 @@ def _check(gradient: Call) -> Iterator[Fault]:
                 node=call.node,
                 frame=call.frame,
                 raises=False,
+                cause=call.node,
             )
+
+
+@RULE.on(*HOST_CALLS)
+def _without_tape(call: Call) -> Fault | None:
+    """A layer's `call` and a library's function are differentiated, by tapes that we do not see."""
+    if (
+        not call.mode.traced
+        or call.mode.differentiated is False
+        or call.result.op not in HOST_CALLS
+    ):
+        return None
+    passed, returned = call.result.inputs
+    if not _returns_floats(call) or (
+        call.name == "tf.py_function" and not _leaves_tensorflow(returned)
+    ):
+        return None
+    statement = call.frame.module.parents[call.node]
+    if isinstance(statement, ast.Expr) or call.frame.mentions(
+        ("stop_gradient", "gradient_override_map")
+    ):
+        return None
+    in_layer = call.mode.differentiated and call.mode.premises
+    if not (in_layer and any(map(_is_learnt, _flow(passed, call)[0]))) and not _stands_for_op(call):
+        return None
+    message = f"No gradient flows through the NumPy in `{call.name}`, to what comes before it."
+    return RULE.fault(
+        call,
+        message,
+        warning=True,
+        raises=False,
+        cause=call.node,
+        unless=call.frame.premises("differentiated"),
+    )
+
+
+def _stands_for_op(call: Call) -> bool:
+    """Whether a library computes with it as with an op: it keeps the dtype of its input."""
+    declared, passed = call.arg(2, "Tout"), call.result.inputs[0]
+    keeps_dtype = declared and declared.op == "dtype" and declared.inputs[0] in passed.parts()
+    return bool(keeps_dtype) and call.frame.module.is_library and carries_gradient(passed)
+
+
+def _is_learnt(value: Value) -> bool:
+    layer = value.call.name.split(".")[-2:-1] if value.call else ()
+    return is_variable(value) or not LAYERS_WITH_VARIABLES.isdisjoint(layer)
 
 
 def _flow(target: Value, gradient: Call) -> tuple[set[Value], list[tuple[Call, Value, str]]]:

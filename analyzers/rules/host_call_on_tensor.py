@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..model.events import Call
 from ..model.queries import may_suit_other_callers, tensors_in
 from ..model.syntax import brief
-from ..model.values import Tensor, Unknown, Value
+from ..model.values import ON_ONE_PATH, Tensor, Unknown, Value
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -71,7 +71,9 @@ def _to_numpy(call: Call) -> Fault | None:
     # Whatever has `.numpy()` and was computed from a symbolic tensor is one too.
     computed = isinstance(receiver, Unknown) and receiver.op == "call"
     tensor = next(filter(call.is_symbolic, receiver.inputs if computed else [receiver]), None)
-    return tensor and _fault(call, tensor if computed else Unknown())
+    return tensor and _fault(
+        call, tensor if computed or tensor.premises == ON_ONE_PATH else Unknown()
+    )
 
 
 @RULE.on("np.*", "math.*", "scipy.*")

@@ -47,11 +47,18 @@ def _check(identity: Identity) -> Fault | None:
         message = "`is` compares identity, and a tensor is never `True` or `False`."
     elif all(map(is_variable, operands)) or identity.left is identity.right:
         return None  # Asking whether two variables, or two items of a list, are one is an idiom.
-    elif not all(map(_is_numeric, operands)) or identity.mode.presumed:
-        return None  # `compat.v1` code is also run under `tf.function`, where `==` works.
+    elif not all(map(_is_numeric, operands)):
+        return None
+    elif identity.mode.presumed and not _is_tested(identity):
+        return None  # `compat.v1` code is also run with TF2's behaviour, where `==` works.
     else:
         message = "In a TF1 graph this compares the Python objects, whatever their values are."
-    return RULE.fault(identity, message, raises=False)
+    return RULE.fault(identity, message, raises=False, on_autograph=identity.mode.presumed)
+
+
+def _is_tested(identity: Identity) -> bool:
+    """Python cannot test the result in a graph, whichever meaning `==` has."""
+    return getattr(identity.frame.module.parents[identity.node], "test", None) is identity.node
 
 
 def _is_numeric(value: Value) -> bool:

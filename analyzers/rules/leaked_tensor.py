@@ -4,7 +4,7 @@ import ast
 
 from ..model.events import Call, Write
 from ..model.queries import escapes_trace, is_guarded, origin, regions_in_graph, repeats
-from ..model.syntax import brief
+from ..model.syntax import as_attribute, brief
 from ..model.values import Py, Tensor, is_variable
 from .base import Fault, Rule
 from .python_counter import is_update, was_reset_in_trace
@@ -146,4 +146,4 @@ def _fills_cache(write: Write) -> bool:
         return False
     if isinstance(test.ops[0], ast.NotIn) and isinstance(write.target, ast.Subscript):
         return ast.unparse(test.comparators[0]) == ast.unparse(write.target.value)
-    return isinstance(test.ops[0], ast.Is) and ast.unparse(test.left) == ast.unparse(write.target)
+    return isinstance(test.ops[0], ast.Is) and as_attribute(test.left) == ast.unparse(write.target)

@@ -1,8 +1,10 @@
 from __future__ import annotations
 
+import ast
+
 from ..model.events import Write
 from ..model.queries import escapes_trace, is_guarded, records_traces, staged_branch, tensors_in
-from ..model.syntax import brief
+from ..model.syntax import brief, names_in, walk
 from ..model.values import Unknown, is_variable
 from .base import Fault, Rule
 
@@ -59,8 +61,16 @@ def _check(write: Write) -> Fault | None:
 def _is_computed_in_graph(write: Write) -> bool:
     """Whether the element comes from a call on symbolic tensors, such as a model's or a loss's."""
     value = write.value
-    return (
-        isinstance(value, Unknown)
-        and value.op == "call"
-        and any(map(write.is_symbolic, value.inputs))
-    )
+    if not isinstance(value, Unknown) or value.op != "call":
+        return False
+    return any(map(write.is_symbolic, value.inputs)) or _goes_into_result(write)
+
+
+def _goes_into_result(write: Write) -> bool:
+    """Whether the traced function also returns it, or computes what it returns from it."""
+    kept = getattr(write.node, "args", [None])[-1]
+    if not isinstance(kept, ast.Name) or not isinstance(write.target, ast.Name):
+        return False
+    returns = (node for node in walk(write.frame.syntax) if isinstance(node, ast.Return))
+    is_global = write.target.id not in write.frame.scope.slots
+    return is_global and any(kept.id in names_in(node) for node in returns)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..model.events import Call, Event, Format
 from ..model.modes import Region
 from ..model.queries import repeats, staged_branch, tensors_in
+from ..model.syntax import walk
 from ..model.values import Py, Tensor, Unknown, Value
 from .base import Fault, Rule
 
@@ -54,7 +55,8 @@ def _shown(call: Call) -> Fault | None:
             None, (_model_input(call, part) for value in call.args for part in _fields(value))
         )
     branch = _own_staged_if(call) if call.name != "tf.print" else None
-    if not (shown or branch) or not repeats(call) or _is_about_tracing(call):
+    is_summary = call.mode.session and any(_is_made_to_be_shown(call, t) for t in shown)
+    if not (shown or branch) or not (repeats(call) or is_summary) or _is_about_tracing(call):
         return None
     if branch and not shown:
         message = "Both branches are traced, so this is shown once, whatever the condition is."
@@ -81,6 +83,11 @@ def _shown(call: Call) -> Fault | None:
         cause=_statement_of(call),
         details=call,
     )
+
+
+def _is_made_to_be_shown(call: Call, tensor: Tensor) -> bool:
+    """TF1 code prints tensors for their names and shapes, but computes none for that."""
+    return tensor.op.startswith("reduce") and tensor.node in walk(call.node)
 
 
 def _fields(value: Value) -> Sequence[Value]:

@@ -72,7 +72,22 @@ def _varies(value: Value, loops: Sequence[Region]) -> bool:
         return any(loop.subject is value.inputs[0] and is_long(loop) for loop in loops)
     if value.op == "stepped":
         return any(loop.node is value.node and is_long(loop) for loop in loops)
+    if (
+        value.op == "float"
+        and value.inputs
+        and any(_is_computed_in(value.inputs[0], loop) for loop in loops)
+    ):
+        return True
     return value.op in _ARITHMETIC and any(_varies(part, loops) for part in value.inputs)
+
+
+def _is_computed_in(value: Value, loop: Region) -> bool:
+    """Whether it is a tensor, or the result of a call, that each pass of a long loop makes."""
+    made = (part for part in value.history() if part.op in ("call", "result") and part.frame)
+    rows = range(getattr(loop.node, "lineno", 0) + 1, getattr(loop.node, "end_lineno", 0) + 1)
+    return is_long(loop) and any(
+        part.frame is loop.frame and getattr(part.node, "lineno", 0) in rows for part in made
+    )
 
 
 def is_long(loop: Region) -> bool:

@@ -4,8 +4,8 @@ import ast
 
 from ..model.events import Write
 from ..model.queries import escapes_trace, records_traces, staged_branch
-from ..model.syntax import brief, targets_of
-from ..model.values import Py, Tensor, Unknown
+from ..model.syntax import as_attribute, brief, targets_of, walk, words_in
+from ..model.values import Instance, Py, Tensor, Unknown
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -48,6 +48,9 @@ RULE = Rule(
 )
 
 
+_PLACES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+
+
 def is_update(write: Write) -> bool:
     """Whether the new value is computed from the old one of the same place."""
     if isinstance(write.node, ast.AugAssign):
@@ -56,8 +59,7 @@ def is_update(write: Write) -> bool:
     if value is None or not isinstance(write.target, ast.expr):
         return False
     target = ast.unparse(write.target)
-    alike = (node for node in ast.walk(value) if type(node) is type(write.target))
-    return any(ast.unparse(node) == target for node in alike)
+    return any(as_attribute(node) == target for node in walk(value) if type(node) in _PLACES)
 
 
 def was_reset_in_trace(write: Write) -> bool:
@@ -78,7 +80,9 @@ def _is_undone(write: Write) -> bool:
 
 
 def _makes_names(write: Write) -> bool:
-    """Whether the count goes into a name, which is a matter for the trace alone."""
+    """Whether the count goes into a name or an op's seed, which are matters for the trace alone."""
+    if isinstance(write.owner, Instance) and "seed" in words_in(write.owner.cls.syntax.name):
+        return True
     counter = ast.unparse(write.target)
     for node in ast.walk(write.frame.syntax):
         label = getattr(node, "arg", None) or " ".join(map(ast.unparse, targets_of(node)))

@@ -1,9 +1,12 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from ..library.ops import OPS
 from ..model.events import Call, Event, Operation
 from ..model.queries import regions_in_graph
 from ..model.syntax import brief
-from ..model.values import Items, Py, StaticShape, Value, constant
+from ..model.values import Items, Py, StaticShape, Tensor, Value, constant
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -77,11 +80,56 @@ def _check(event: Call | Operation) -> Fault | None:
     else:
         given = [value for value in event.operands if isinstance(value, Py)]
     size = next(filter(None, map(_open_size, given)), None)
-    if size is None or size.node is None or _is_checked(event):
+    if size is None:
+        return _batch_size_of_layer(event, given)
+    if size.node is None or _is_checked(event):
         return None
     what = "has a None in it" if isinstance(size, StaticShape) else "is None"
     message = f"`{brief(size.node)}` {what} while this is traced, as the size is left open."
     return RULE.fault(event, message, node=size.node, frame=size.frame, details=size)
+
+
+def _batch_size_of_layer(event: Event, given: Sequence[Value]) -> Fault | None:
+    """A library's layer must suit any model, and a functional one leaves the batch size open."""
+    if getattr(event, "op", "") != "reshape" or not event.frame.module.is_library:
+        return None
+    if not event.mode.premises or event.frame.receiver is None:
+        return None  # Helpers, and loops over the batch, are often written for a fixed size.
+    for value in given:
+        for size in value.parts() if isinstance(value, Items) else [value]:
+            if (
+                size.op == "dimension"
+                and size.node
+                and _is_batch_size(size)
+                and not _is_checked(event)
+            ):
+                message = f"`{brief(size.node)}` is None when Keras leaves the batch size open."
+                return RULE.fault(
+                    event, message, node=size.node, frame=size.frame, warning=True, details=size
+                )
+    return None
+
+
+def _is_batch_size(size: Value) -> bool:
+    shape, axis = size.inputs
+    if constant(axis) != 0 or constant(size) is not None or shape.op != "static-shape":
+        return False
+    tensor = shape.inputs[0]
+    while tensor.inputs and _keeps_first_axis(tensor):
+        first = tensor.inputs[0]
+        tensor = first.parts()[0] if isinstance(first, Items) and first.parts() else first
+    return isinstance(tensor, Tensor) and tensor.is_layer_input
+
+
+def _keeps_first_axis(tensor: Value) -> bool:
+    rule, call = OPS.get(tensor.op), tensor.call
+    if tensor.op in ("concat", "expand_dims") or (rule and rule.shape == "reduce"):
+        return call is not None and constant(call.arg(1, "axis"), 0) not in (0, None)
+    if tensor.op == "matmul":
+        return call is None or not call.kwargs
+    is_layer = tensor.op.startswith("keras.layers.")
+    is_same = tensor.op in ("cast", "constant", "part", "either")
+    return is_layer or is_same or (rule is not None and rule.shape in ("first", "broadcast"))
 
 
 def _is_checked(event: Event) -> bool:

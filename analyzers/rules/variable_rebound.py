@@ -55,7 +55,7 @@ def _check(write: Write) -> Fault | None:
     if isinstance(write.node, ast.AugAssign) and not is_keras and not write.mode.v1_behavior:
         if isinstance(write.node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
             message = f"`{name}` is a `tf.Variable`, which does not support augmented assignment."
-            return RULE.fault(write, message, cause=write.cause)
+            return RULE.fault(write, message, relies_on=[variable], cause=write.cause)
     if not isinstance(write.value, Tensor) or write.value.op == "assign":
         return None
     if (
@@ -71,7 +71,7 @@ def _check(write: Write) -> Fault | None:
     ):
         return None  # Weight normalisation derives a kernel from other weights on purpose.
     message = f"This replaces the Variable `{name}` with a tensor, and does not update it."
-    return RULE.fault(write, message, raises=False, cause=write.cause)
+    return RULE.fault(write, message, relies_on=[variable], raises=False, cause=write.cause)
 
 
 def _is_training_step(write: Write, variable: Value) -> bool:

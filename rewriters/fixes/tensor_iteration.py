@@ -98,7 +98,8 @@ def _grows_a_list(loop: ast.For) -> bool:
 
 def _may_be_open(value: Value) -> bool:
     is_modelled = value.call is None or value.op in OPS or value.op in SPECIAL
-    return _is_open(value) or (isinstance(value, Tensor) and not is_modelled)
+    may_go_by_data = value.op == "top_k" or "segment" in value.op
+    return _is_open(value) or (isinstance(value, Tensor) and (may_go_by_data or not is_modelled))
 
 
 def _is_open(value: Value) -> bool:

@@ -99,7 +99,7 @@ def test_random_edits_give_the_same_findings_with_and_without_the_cache(root, se
 
 def test_an_unchanged_project_is_not_analysed_again(root, monkeypatch):
     first = lint(root)
-    monkeypatch.delattr(workers, "analyse_files")
+    monkeypatch.delattr(workers, "analyse_units")
     assert first.findings
     assert lint(root) == first
 
@@ -107,13 +107,13 @@ def test_an_unchanged_project_is_not_analysed_again(root, monkeypatch):
 @pytest.fixture
 def analysed(monkeypatch):
     """The names of the files that are analysed from now on."""
-    names, analyse_file = [], workers.analyse_file
+    names, analyse_unit = [], workers.analyse_unit
 
     def record(workspace, path, planner):
         names.append(os.path.basename(path))
-        return analyse_file(workspace, path, planner)
+        return analyse_unit(workspace, path, planner)
 
-    monkeypatch.setattr(workers, "analyse_file", record)
+    monkeypatch.setattr(workers, "analyse_unit", record)
     return names
 
 

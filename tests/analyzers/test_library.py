@@ -58,10 +58,25 @@ ARGUMENTS = {
     "scatter_nd": "[[0]], [1.0], [2]",
     "searchsorted": "v, v",
     "to_number": "s",
+    "reverse_sequence": "x, i, 1, 0",
+    "space_to_depth depth_to_space": "tf.ones([1, 2, 2, 4]), 2",
+    "batch_gather": "x, i[:, None]",
+    "segment_sum segment_mean segment_max": "x, i",
+    "unsorted_segment_sum": "x, i, 2",
+    "scalar_mul": "2.0, x",
     "decode_png": "png",
     "decode_jpeg": "jpeg",
 }
-NAMESPACES = ("tf", "tf.math", "tf.nn", "tf.linalg", "tf.random", "tf.strings", "tf.io")
+NAMESPACES = (
+    "tf",
+    "tf.math",
+    "tf.nn",
+    "tf.linalg",
+    "tf.random",
+    "tf.strings",
+    "tf.io",
+    "tf.compat.v1",
+)
 OTHER_EXPRESSIONS = """
     x[0]; x[:, 1:]; x[..., None]; x[tf.newaxis, 0, ::2]; x[b]; x * 2; v - x; i / 2; -i; x @ x[:1, :, None]
     tf.cast(i, tf.float32); tf.shape(x); tf.range(4); tf.range(0.0, 2.0); tf.fill([2], 1.0)
