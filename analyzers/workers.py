@@ -5,8 +5,8 @@ from __future__ import annotations
 import gc
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from .cores import usable_cores
 from .model.workspace import Workspace
@@ -17,6 +17,7 @@ from .unit import Planner, analyse_unit
 if TYPE_CHECKING:
     from multiprocessing.sharedctypes import SynchronizedArray
 
+_T = TypeVar("_T")
 Task = tuple[int, str]
 """The number of a project, and one of its units."""
 
@@ -49,7 +50,9 @@ class _Worker:
         # Automatic collections would walk the same syntax trees again and again.
         gc.disable()
         try:
-            return [done for task in tasks for done in self._analyse_with_leads(*task)]
+            return _with_room(
+                lambda: [r for task in tasks for r in self._analyse_with_leads(*task)]
+            )
         finally:
             sys.setrecursionlimit(limit)
             gc.unfreeze()
@@ -78,6 +81,15 @@ class _Worker:
             result = analyse_unit(self.workspace, unit, self.planner)
         gc.collect(0)
         return result
+
+
+def _with_room(work: Callable[[], _T]) -> _T:
+    """CPython 3.11 and later keep frames in blocks of 16 kB, which they map and unmap each time
+    that a recursion crosses a boundary. A frame of just over 1 MB gets a block of 2 MB."""
+    return work()
+
+
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**17)
 
 
 class _Share:

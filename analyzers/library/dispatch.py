@@ -11,7 +11,6 @@ from ..model.values import (
     Array,
     Dataset,
     Dict,
-    External,
     Instance,
     Items,
     Object,
@@ -57,18 +56,13 @@ def models(*names: str) -> Callable[[Model], Model]:
     return register
 
 
-def call_library(call: Call, callee: External) -> Value:
-    call.callee = callee
-    return _run(call, callee.name)
-
-
 def call_method(call: Call, method: str) -> Value:
     receiver = call.receiver
     owner = receiver.name if isinstance(receiver, Object) else _RECEIVERS.get(type(receiver), "?")
-    return _run(call, f"{owner}.{method}")
+    return run_model(call, f"{owner}.{method}")
 
 
-def _run(call: Call, name: str) -> Value:
+def run_model(call: Call, name: str) -> Value:
     call.name = name
     call.op, model = _model_of(name)
     call.result = model(call)

@@ -32,7 +32,10 @@ from .values import (
 
 
 def evaluate_attribute(frame: Frame, node: ast.Attribute) -> Value:
-    return attribute(frame, node, expressions.evaluate(frame, node.value), node.attr)
+    owner = expressions.evaluate(frame, node.value)
+    if type(owner) is External and node.attr in owner.members:
+        return owner.members[node.attr]
+    return attribute(frame, node, owner, node.attr)
 
 
 def attribute(frame: Frame, node: ast.AST, owner: Value, name: str) -> Value:

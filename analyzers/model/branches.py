@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from ..library import tensors
 from . import expressions, statements
@@ -79,7 +80,8 @@ def branch_region(
     return region
 
 
-class _Arm(NamedTuple):
+@dataclass(slots=True)
+class _Arm:
     region: Region
     changes: dict[tuple[int, object], Change]
     goes_on: bool
@@ -99,13 +101,13 @@ def run_if(frame: Frame, node: ast.If) -> bool:
             frame.region = outer
         return goes_on
     doubted = _doubted_names(frame, node.test)
-    before = {name: frame.scope.slots.get(name) for name in doubted}
+    before = [(name, frame.scope.slots.get(name)) for name in doubted] if doubted else ()
     yes = _run_arm(frame, branch_region(frame, node, node.test, outcome, True), node.body, doubted)
     no = _run_arm(
         frame, branch_region(frame, node, node.test, outcome, False), node.orelse, doubted
     )
     goes_on = _merge(frame, (yes, no))
-    for name, value in before.items() if yes.goes_on and no.goes_on else ():
+    for name, value in before if yes.goes_on and no.goes_on else ():
         # Either arm may have run, so the test has shown nothing.
         if value is not None and not any(name in bindings_in(b) for b in (node.body, node.orelse)):
             frame.run.store(frame.scope.slots, name, value)
@@ -165,7 +167,8 @@ def _run_arm(
     mark = len(run.journal)
     if not block and not doubted:
         return _Arm(region, {}, True, False)
-    _forget(frame, doubted)
+    if doubted:
+        _forget(frame, doubted)
     frame.region = region
     goes_on = statements.execute(frame, block)
     last = frame.region or region
@@ -181,7 +184,7 @@ def _merge(frame: Frame, arms: Sequence[_Arm]) -> bool:
         changed.update(arm.changes)
     staying = [arm for arm in arms if not arm.leaves_function] if changed else ()
     first = arms[0].region
-    is_on_tensor = _is_on_tensor(frame, first)
+    is_on_tensor = bool(changed) and _is_on_tensor(frame, first)
     for place, change in changed.items():
         is_local = change.slots is frame.scope.slots
         reaching = staying if is_local else arms

@@ -9,13 +9,23 @@ from types import NoneType
 
 from ..library import dispatch, wrappers
 from ..library.spellings import external
-from . import attributes, branches, classes, expressions, graph_code, leads, names, statements
+from . import (
+    attributes,
+    branches,
+    classes,
+    expressions,
+    graph_code,
+    leads,
+    names,
+    repeats,
+    statements,
+)
 from .events import Call, Recursion
 from .following import is_worth_following
 from .merging import blur, forget_length, join_all, present
 from .modes import Mode, Region, entered_since
 from .state import Frame, Return, Scope
-from .syntax import positional_parameters
+from .syntax import positional_parameters, words_in
 from .values import (
     NONE,
     PLAIN_TYPES,
@@ -30,19 +40,14 @@ from .values import (
     Object,
     Partial,
     Py,
-    Tensor,
     Unknown,
     Value,
     Wrapped,
     is_none,
 )
 
-MAX_LIKE_CALLS = 3
-"""Further calls of a function with the same sorts of arguments are not followed. One fewer is
-followed into another file."""
-NEAR_DEPTH = 3
-MAX_FAR_CALLS = 2
-
+_ONLY_CHECKS = frozenset({"check", "typechecked", "register", "deprecated", "doc"})
+"""A decorator with one of these words in its name lets every call through."""
 _UNSEEN = frozenset({NoneType, Unknown, Object})
 _CALLBACKS = frozenset({Function, Partial, External})
 _CALLABLES = frozenset({Function, Partial, Wrapped, Class})
@@ -88,8 +93,13 @@ def decorate(
         elif not isinstance(wrapper, (External, Object)) and not (
             wrapper.call and wrapper.call.callee
         ):
-            function.is_veiled = True
+            function.is_veiled |= not _ONLY_CHECKS.intersection(words_in(_name_of(decorator)))
     return value
+
+
+def _name_of(decorator: ast.expr) -> str:
+    named = getattr(decorator, "func", decorator)
+    return getattr(named, "attr", None) or getattr(named, "id", "")
 
 
 def _is_declared_to_trace(frame: Frame, value: Value) -> bool:
@@ -117,9 +127,10 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
             frame.values[func] = callee
     else:
         callee = expressions.evaluate(frame, func)
-    args, rest = expressions.evaluate_all(frame, node.args)
+    args, rest = expressions.evaluate_all(frame, node.args) if node.args else ([], None)
     call = Call(frame, node, args, {})
-    call.partial = rest is not None
+    if rest is not None:
+        call.partial = True
     for keyword in node.keywords:
         value = expressions.evaluate(frame, keyword.value)
         if keyword.arg is not None:
@@ -141,7 +152,8 @@ def evaluate_call(frame: Frame, node: ast.Call) -> Value:
 def invoke(callee: Value, call: Call) -> Value:
     """Call `callee` in the present mode and region of `call.frame`."""
     if type(callee) is External:
-        return dispatch.call_library(call, callee)
+        call.callee = callee
+        return dispatch.run_model(call, callee.name)
     if type(callee) is Function:
         return _call_function(callee, call)
     if type(callee) is Unknown:
@@ -196,7 +208,7 @@ def _call_function(function: Function, call: Call) -> Value:
         leads.note_overriders(function, call)
     if not is_worth_following(function, call):
         return unknown_result(call)
-    function.called = True
+    function.called |= not caller.run.muted or function.closure.parent is not None
     for frame in caller.stack():
         if frame.function is not None and frame.function.syntax is function.syntax:
             if any(type(v) in _CALLBACKS for v in (*call.args, *call.kwargs.values())):
@@ -205,34 +217,14 @@ def _call_function(function: Function, call: Call) -> Value:
                 crossed = entered_since(frame.entered, caller.region)
                 caller.run.emit(Recursion(caller, call.node, function, crossed))
                 return unknown_result(call)
-    region = caller.region
-    likeness = (function.syntax, caller.mode, region and region.staged, caller.run.muted)
-    earlier = caller.run.visits.setdefault((*likeness, *map(_sort_of, call.args)), [])
-    is_far = function.module is not caller.run.module
-    if len(earlier) >= MAX_LIKE_CALLS - is_far or _is_over_budget(function, caller):
+    earlier = repeats.like_calls(function, call)
+    if repeats.is_enough(function, caller, earlier):
         unknown_result(call)
-        return blur(join_all(earlier, 1))
-    result = run_function(function, call).result
-    if type(result) not in _CALLABLES:  # No other call stands for these.
-        earlier.append(result)
-    return result
-
-
-def _is_over_budget(function: Function, caller: Frame) -> bool:
-    """Far from where it started, a run stops going through the same helpers again."""
-    visits = caller.run.visit_counts
-    visits[function.syntax] += 1
-    return caller.depth > NEAR_DEPTH and visits[function.syntax] > MAX_FAR_CALLS
-
-
-def _sort_of(value: Value) -> object:
-    if type(value) is Tensor:
-        return value.symbolic, value.nest, value.rank, bool(value.premises)
-    if type(value) is Instance:
-        return value.cls
-    if type(value) is Function:
-        return value.syntax
-    return value.kind if type(value) is Py else type(value)
+        return blur(join_all((frame.result for frame in earlier), 1))
+    frame = run_function(function, call)
+    if type(frame.result) not in _CALLABLES:  # No other call stands for these.
+        earlier.append(frame)
+    return frame.result
 
 
 def run_function(function: Function, call: Call) -> Frame:

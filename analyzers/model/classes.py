@@ -9,6 +9,7 @@ from . import calls, expressions, leads, names
 from .events import Call, Construct
 from .merging import blur
 from .state import Frame, Run, Scope
+from .syntax import names_in
 from .values import (
     PLAIN_TYPES,
     Class,
@@ -42,6 +43,7 @@ def _body_frame(run: Run, cls: Class) -> Frame:
 def lineage(run: Run, cls: Class) -> list[Value]:
     """`cls` and its bases, in the order in which attributes are looked up."""
     if cls.lineage is None:
+        cls.own_lineage = [cls]
         cls.lineage = [cls]  # Stops a class that seems to derive from itself.
         frame = _body_frame(run, cls)
         with run.out_of_order():
@@ -49,11 +51,14 @@ def lineage(run: Run, cls: Class) -> list[Value]:
         order = [a for b in bases for a in (lineage(run, b) if isinstance(b, Class) else [b])]
         # A shared ancestor comes after all its heirs, which is C3 for any usual hierarchy.
         cls.lineage = [cls, *reversed(dict.fromkeys(reversed(order)))]
+        cls.own_lineage = [base for base in cls.lineage if type(base) is Class]
     return cls.lineage
 
 
 def own_classes(run: Run, cls: Class) -> list[Class]:
-    return [base for base in cls.lineage or lineage(run, cls) if type(base) is Class]
+    if cls.lineage is None:
+        lineage(run, cls)
+    return cls.own_lineage
 
 
 def own_member(run: Run, cls: Class, name: str) -> Value | None:
@@ -74,7 +79,7 @@ def _run_member(frame: Frame, cls: Class, bindings: dict[str, list[ast.AST]], na
     node = bindings[name][0 if _is_accessor(bindings[name][-1]) else -1]
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
         return calls.decorate(frame, node, make_method(frame, cls, node))
-    for other in {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - {name}:
+    for other in names_in(node) - {name}:
         if value := own_member(frame.run, cls, other):
             frame.scope.slots[other] = value
     return names.run_binders(frame, bindings[name], name)
@@ -89,7 +94,7 @@ def has_setter(run: Run, cls: Class, name: str) -> bool:
     """Whether assigning to this attribute runs code, and may store nothing."""
     for base in own_classes(run, cls):
         members = base.module.bindings(base.syntax)
-        if any(map(_is_accessor, members.get(name, ()))):
+        if name in members and any(map(_is_accessor, members[name])):
             return True
     return False
 

@@ -10,11 +10,15 @@ from . import attributes, branches, calls, loops, names, operators, stores
 from .events import Format
 from .merging import join_all
 from .state import Frame
-from .values import NONE, UNKNOWN, Dict, Items, Py, Slice, Tensor, Unknown, Value, constant
+from .values import NONE, UNKNOWN, Dict, Items, Missing, Py, Slice, Tensor, Unknown, Value, constant
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
-    value = frame.values[node] = _EVALUATORS[type(node)](frame, node)
+    # A third of all expressions are local names, so these take a short cut.
+    value = frame.scope.slots.get(node.id) if type(node) is ast.Name else None
+    if value is None or type(value) is Missing:
+        value = _EVALUATORS[type(node)](frame, node)
+    frame.values[node] = value
     return value
 
 

@@ -54,8 +54,10 @@ def is_worth_following(function: Function, call: Call) -> bool:
         return frame.depth < MAX_DEPTH and _makes_useful_instance(function, call)
     if frame.depth < MAX_INNER_DEPTH and _may_map_callback(function, call):
         return True
-    is_far = function.module is not frame.run.module
-    if frame.depth >= MAX_EAGER_DEPTH - (is_far and mode.presumed):
+    # Each function of a library that may hold a fault is also a starting point.
+    is_far = function.module is not frame.run.module and function.module.is_library
+    is_long = mode.presumed and not _is_within(syntax, FACTORY_BODY)
+    if frame.depth >= MAX_EAGER_DEPTH - (is_long or (is_far and frame.start.is_imagined)):
         return False
     return _gets_something_known(function, call) or _gives_something_needed(function, syntax, frame)
 
@@ -130,7 +132,7 @@ def _gets_something_known(function: Function, call: Call) -> bool:
 
 def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> bool:
     module, caller = function.module, frame.function
-    is_factory = module is frame.module or len(syntax.body) <= FACTORY_BODY
+    is_factory = module is frame.module or _is_within(syntax, FACTORY_BODY)
     if is_factory and module.mentions(syntax, MAKES_STATE):
         return True
     if _makes_function(syntax) and frame.mentions(_WANTS_FUNCTIONS):
@@ -141,7 +143,7 @@ def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> b
         if frame.region and frame.region.in_loop and module.mentions(None, TRACES):
             return True
     # A small helper may hold the division in an arm of `tf.where`, or make what is assigned into.
-    if len(syntax.body) > SMALL_BODY or frame.depth > 1:
+    if not _is_within(syntax, SMALL_BODY) or frame.depth > 1:
         return False
     is_selector = module is frame.module and is_small_selector(module, syntax)
     return is_selector or frame.mentions(("where(", "] =", "] +="))
@@ -149,7 +151,13 @@ def _gives_something_needed(function: Function, syntax: _Def, frame: Frame) -> b
 
 def is_small_selector(module: Module, syntax: _Def) -> bool:
     """Such a helper may apply `tf.where` to a division that its caller made."""
-    return len(syntax.body) <= SMALL_BODY and module.mentions(syntax, ("where(",))
+    return _is_within(syntax, SMALL_BODY) and module.mentions(syntax, ("where(",))
+
+
+def _is_within(syntax: _Def, limit: int) -> bool:
+    """A `with` or an `if` may hold a long body in one statement."""
+    last = syntax.body[-1]
+    return len(syntax.body) <= limit and (last.end_lineno or 0) - last.lineno <= 4 * limit
 
 
 def _makes_function(syntax: _Def) -> bool:

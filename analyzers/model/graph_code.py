@@ -31,8 +31,6 @@ def is_on_compat_v1(module: Module) -> bool:
 def presume(frame: Frame, function: Function) -> bool:
     """Start a graph in `frame` if `function` is such code, and return whether it is."""
     module, syntax = function.module, function.syntax
-    if module.mentions(None, _EAGER) and module.mentions(syntax, _EAGER):
-        return False
     if is_on_compat_v1(frame.module):
         mode = Mode(traced=True, session=True)
         reason = "this file takes `compat.v1` for TensorFlow"
@@ -40,6 +38,8 @@ def presume(frame: Frame, function: Function) -> bool:
         mode = Mode(traced=True, autograph=True)
         reason = f"`{function.name}` is written with a graph loop"
     else:
+        return False
+    if module.mentions(syntax, _EAGER):
         return False
     frame.mode = mode._replace(presumed=True, premises=frozenset({module.premise(syntax, _CLAIM)}))
     frame.region = Region("session", frame, syntax if module is frame.module else frame.syntax)

@@ -40,9 +40,10 @@ def _note_by_name(call: Call, receiver: ast.AST | None, method: str) -> None:
     word = last_word(name)
     is_likely_keras = method == "__call__" and word in _KERAS_CALLABLES
     if _leaves_clues(call) and word and word not in _OF_LIBRARIES and not is_likely_keras:
-        module, function = call.frame.module, call.frame.function
+        run, module, function = call.frame.run, call.frame.module, call.frame.function
         own = function and function.owner and (module.path, function.owner.syntax.name)
-        answers = (module.workspace.leads(home, Query(name, method)) for home in _homes(module))
+        homes = run.homes.get(module) or run.homes.setdefault(module, list(_homes(module)))
+        answers = (run.workspace.leads(home, Query(name, method)) for home in homes)
         found = next(filter(None, answers), [])
         # A wrapper often hands a call on to something else of its own name.
         _note(call, [lead for lead in found if (lead.path, lead.cls) != own])
@@ -51,10 +52,14 @@ def _note_by_name(call: Call, receiver: ast.AST | None, method: str) -> None:
 def _homes(module: Module) -> Iterator[str]:
     """Its own package, then those of the project that it imports."""
     layout = module.workspace.layout
-    yield layout.home_of(module.path)
+    yield module.home
     for top in module.imported_tops:
         source = names.imported(module, top, 0)
-        if isinstance(source, Package) and layout.is_package(source.stem):
+        if (
+            isinstance(source, Package)
+            and layout.is_package(source.stem)
+            and source.stem != module.home
+        ):
             yield source.stem
 
 
@@ -68,9 +73,11 @@ def note_overriders(function: Function, call: Call) -> None:
         return  # Each heir is a lead already, or is traced from its own `call`.
     member = classes.find_member(run, cls, function.name)
     if member and underlying_function(member) is function and not tracing.is_traced(member):
-        home = run.workspace.layout.home_of(cls.module.path)
         _note(
-            call, run.workspace.leads(home, Query(cls.syntax.name, function.name, cls.module.path))
+            call,
+            run.workspace.leads(
+                cls.module.home, Query(cls.syntax.name, function.name, cls.module.path)
+            ),
         )
 
 

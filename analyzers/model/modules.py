@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from ..source import Source
 from ..versions import Versions, versions_of
-from .syntax import bindings_in, first_row, is_docstring, statements_in, targets_of, words_in
+from .syntax import bindings_in, first_row, is_docstring, statements_in, targets_of, walk, words_in
 from .words import TRACES, Words, has_any
 
 if TYPE_CHECKING:
@@ -69,8 +69,7 @@ class Module:
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
-        nodes = ast.walk(self._tree)
-        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+        return {child: node for node in walk(self._tree) for child in ast.iter_child_nodes(node)}
 
     @cached_property
     def versions(self) -> Versions:
@@ -82,6 +81,10 @@ class Module:
         """Names that some function may declare `global`. Too many only costs precision."""
         lists = _GLOBAL_STATEMENT.findall(self._source.text)
         return frozenset(name.strip() for names in lists for name in names.split(","))
+
+    @cached_property
+    def home(self) -> str:
+        return self.workspace.layout.home_of(self.path)
 
     @cached_property
     def imports(self) -> list[str]:

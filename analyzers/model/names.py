@@ -82,11 +82,14 @@ def lookup_global(run: Run, scope: Scope, name: str) -> Value | None:
 def _bind_global(run: Run, scope: Scope, name: str) -> Value | None:
     """Work out a global from the statements that bind it, without running the rest of its file."""
     module = scope.module
+    if name in scope.absent:
+        return None
     binders = module.binders(name)
     if name in module.libraries:
         value = scope.slots[name] = module.libraries[name]
         return value
-    if not binders and (name in scope.absent or builtin(name) or not module.binders("*")):
+    if not binders and (builtin(name) or not module.binders("*")):
+        scope.absent |= {name}
         return None
     scope.slots[name] = UNKNOWN  # Stops circular imports.
     if not binders:

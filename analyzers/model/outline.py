@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from ..library.spellings import LIBRARIES
@@ -16,10 +16,12 @@ from ..results import Lead
 from .syntax import last_word, words_in
 from .words import imports_library
 
-_DEFINITION = re.compile(r"\n(?:class (\w+)\s*(?:\(([^:]*))?|def |[ \t]+def (\w+)\()")
-_REGISTERED = re.compile(r"(?s)\n@(?:\w+\.)*(\w+)\.register\b.*?\ndef (\w+)")
+_CLASS = re.compile(r"\nclass (\w+)\s*(\([^:]*)?")
+_NEXT_DEFINITION = re.compile(r"\n(?:class|def) ")
+_METHOD = re.compile(r"def (\w+)\(")
 _BASE = re.compile(r"(?:([\w.]+)\.)?(\w+)\s*[,)[]")
 _FROM_LIBRARY = re.compile(r"\nfrom (?:tensorflow|keras|tf_keras)\b\S* import (\([^)]*|.*)")
+_REGISTERED = re.compile(r"(?s)\n@(?:\w+\.)*(\w+)\.register\b.*?\ndef (\w+)")
 
 
 class Query(NamedTuple):
@@ -33,103 +35,99 @@ class Query(NamedTuple):
     path: str = ""
 
 
-@dataclass(eq=False)
-class Entry:
-    path: str
-    name: str
-    uses_library: bool
-    named_bases: list[tuple[str, str]]
-    """Each name, after the module or other name that qualifies it."""
-    methods: set[str] = field(default_factory=set)
-    bases: list[Entry] = field(default_factory=list)
-    heirs: list[Entry] = field(default_factory=list)
+class _Class:
+    def __init__(self, path: str, head: re.Match[str]) -> None:
+        self.path, self.name, self._head = path, head[1], head
+        self.named_bases: list[tuple[str, str]] = _BASE.findall(head[2] or "")
+        """Each name, after the dotted name that qualifies it."""
 
-    def family(self) -> list[Entry]:
-        """It, then all its heirs."""
-        members: list[Entry] = [self]
-        seen = set(members)
-        for member in members:
-            members += [heir for heir in member.heirs if heir not in seen]
-            seen.update(member.heirs)
-        return members
+    @cached_property
+    def methods(self) -> set[str]:
+        text, start = self._head.string, self._head.end()
+        end = _NEXT_DEFINITION.search(text, start)
+        return set(_METHOD.findall(text, start, end.start() if end else len(text)))
+
+    @cached_property
+    def outside_names(self) -> set[str]:
+        imported = " ".join(_FROM_LIBRARY.findall(self._head.string))
+        return {"tf", *LIBRARIES, *re.findall(r"\w+", imported)}
+
+    def uses_library(self) -> bool:
+        return imports_library(self._head.string)
 
 
 class Outline:
     def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
-        self._by_name: dict[str, list[Entry]] = {}
-        self._by_word: dict[str, list[Entry]] = {}
+        self._by_word: dict[str, list[_Class]] = {}
+        self._by_base: dict[str, list[_Class]] = {}
         self._registered: dict[str, list[Lead]] = {}
         """The functions under each `@dispatcher.register(...)`."""
-        entries: list[Entry] = []
+        self._bases: dict[_Class, list[_Class]] = {}
         for path, text in texts:
-            entries += _entries(path, f"\n{text}") if "class " in text else ()
+            for head in _CLASS.finditer(f"\n{text}" if text.startswith("class ") else text):
+                cls = _Class(path, head)
+                self._by_word.setdefault(last_word(cls.name), []).append(cls)
+                for _, base in cls.named_bases:
+                    self._by_base.setdefault(base, []).append(cls)
             for name, function in _REGISTERED.findall(text) if ".register" in text else ():
                 self._registered.setdefault(name, []).append(Lead(path, "", function))
-        for entry in entries:
-            self._by_name.setdefault(entry.name, []).append(entry)
-            self._by_word.setdefault(last_word(entry.name), []).append(entry)
-        for entry in entries:
-            for base in filter(None, (self._base(entry, *named) for named in entry.named_bases)):
-                entry.bases.append(base)
-                base.heirs.append(entry)
-
-    def _base(self, heir: Entry, qualifier: str, name: str) -> Entry | None:
-        options = [entry for entry in self._by_name.get(name, ()) if entry is not heir]
-        if len(options) > 1:
-            file = os.sep + (f"{qualifier}.py" if qualifier else os.path.basename(heir.path))
-            options = [entry for entry in options if entry.path.endswith(file)] or options
-        return max(options, key=lambda entry: _nearness(entry, heir.path), default=None)
 
     def leads(self, query: Query) -> list[Lead]:
         name, method, path = query
         if path:
-            bases = [entry for entry in self._by_name.get(name, ()) if entry.path == path]
-            classes = bases[-1].family()[1:] if bases else []
+            bases = [cls for cls in self._named(name) if cls.path == path]
+            classes = self._family(bases[-1])[1:] if bases else []
         elif method == "__call__" and name in self._registered:
             return self._registered[name]
         else:
-            classes = [member for head in self._heads(name, method) for member in head.family()]
-        return [
-            Lead(c.path, c.name, method) for c in classes if method in c.methods and c.uses_library
-        ]
+            classes = [
+                member for head in self._heads(name, method) for member in self._family(head)
+            ]
+        definers = (cls for cls in classes if method in cls.methods and cls.uses_library())
+        return [Lead(cls.path, cls.name, method) for cls in definers]
 
-    def _heads(self, name: str, method: str) -> list[Entry]:
+    def _named(self, name: str) -> list[_Class]:
+        return [cls for cls in self._by_word.get(last_word(name), ()) if cls.name == name]
+
+    def _heads(self, name: str, method: str) -> list[_Class]:
         """Those of the families of classes that an object called `name` evidently belongs to."""
         word = last_word(name)
         named = self._by_word.get(word, ())
-        if method == "__call__" and any("call" in entry.methods for entry in named):
+        if method == "__call__" and any("call" in cls.methods for cls in named):
             return []  # It may be a Keras layer.
-        heads = [e for e in named if all(last_word(base.name) != word for base in e.bases)]
+        heads = [c for c in named if all(last_word(b.name) != word for b in self._bases_of(c))]
         if len(heads) == 1:
             return heads
         heads = [
             head
             for head in heads
             if words_in(head.name) <= words_in(name) | {"base", "abstract"}
-            and any(method in member.methods for member in head.family())
+            and any(method in member.methods for member in self._family(head))
         ]
         return heads if len({head.path for head in heads}) == 1 else []
 
+    def _family(self, head: _Class) -> list[_Class]:
+        """It, then all its heirs."""
+        members, seen = [head], {head}
+        for member in members:
+            for heir in self._by_base.get(member.name, ()):
+                if heir not in seen and member in self._bases_of(heir):
+                    members.append(heir)
+                    seen.add(heir)
+        return members
 
-def _entries(path: str, text: str) -> list[Entry]:
-    entries: list[Entry] = []
-    methods = set[str]()
-    uses_library = imports_library(text)
-    outside = {"tf", *LIBRARIES, *re.findall(r"\w+", " ".join(_FROM_LIBRARY.findall(text)))}
-    for name, bases, method in _DEFINITION.findall(text):
-        if method:
-            methods.add(method)
-            continue
-        methods = set()
-        if name:
-            named = [
-                (qualifier.rpartition(".")[2], base)
-                for qualifier, base in _BASE.findall(bases)
-                if (qualifier.partition(".")[0] or base) not in outside
-            ]
-            entries.append(Entry(path, name, uses_library, named, methods))
-    return entries
+    def _bases_of(self, heir: _Class) -> list[_Class]:
+        if heir not in self._bases:
+            found = (self._base(heir, *named) for named in heir.named_bases)
+            self._bases[heir] = list(filter(None, found))
+        return self._bases[heir]
 
-
-def _nearness(entry: Entry, path: str) -> int:
-    return len(os.path.commonpath([entry.path, path]))
+    def _base(self, heir: _Class, qualifier: str, name: str) -> _Class | None:
+        """Of several classes of that name, the one in the file that is named, or the nearest."""
+        options = [cls for cls in self._named(name) if cls is not heir]
+        if not options or (qualifier.partition(".")[0] or name) in heir.outside_names:
+            return None
+        file = f"{qualifier.rpartition('.')[2]}.py" if qualifier else os.path.basename(heir.path)
+        options = [cls for cls in options if os.path.basename(cls.path) == file] or options
+        folder = heir.path.split(os.sep)
+        return max(options, key=lambda cls: sum(map(str.__eq__, cls.path.split(os.sep), folder)))

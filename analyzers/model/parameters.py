@@ -18,6 +18,8 @@ _NEEDS_AXES = frozenset(
     "shape shape_list matmul transpose squeeze softmax log_softmax argmax reduce_sum reduce_mean "
     "reduce_max boolean_mask".split()
 )
+_GIVEN_FOR_AXES = re.compile(rf"\.(?:{'|'.join(sorted(_NEEDS_AXES))})\(\s*(\w+)[,)]")
+_LEAVES = frozenset({ast.Name, ast.Constant, ast.keyword, ast.arg, ast.List, ast.Tuple, ast.Expr})
 _SETTING_KEYWORDS = frozenset({"axis", "training", "keepdims", "name", "dtype", "shape", "seed"})
 # Keras passes these as Python values or None.
 _KERAS_SETTINGS = frozenset({"training", "mask", "sample_weight"})
@@ -76,6 +78,8 @@ def is_evidently_tensor(function: Function, parameter: ast.arg) -> bool:
         return False
     if parameter.annotation and _is_declared_tensor(parameter):
         return True
+    if parameter.arg not in _GIVEN_FOR_AXES.findall(function.module.text_of(function.syntax)):
+        return False  # This spares most functions a walk.
     uses = _uses_of_parameters(function.module, function.syntax).get(parameter.arg, ())
     return "axes" in uses and not {"setting", "container", "host"}.intersection(uses)
 
@@ -93,16 +97,17 @@ def _uses_of_parameters(module: Module, function: FunctionNode) -> dict[str, set
     """
     if function in module.name_uses:
         return module.name_uses[function]
-    switches = _switches(function) if module.mentions(function, ("==",)) else ()
+    nodes = [node for node in walk(function) if type(node) not in _LEAVES]
+    switches = _switches(nodes) if module.mentions(function, ("==",)) else ()
     uses = module.name_uses[function] = {name: {"setting"} for name in switches}
     rebound = {
         name: getattr(statements[0], "end_lineno", 0)
         for name, statements in module.bindings(function).items()
         if isinstance(statements[0], ast.Assign)
     }
-    for node in walk(function):
+    for node in nodes:
         for used, way in _uses_in(node):
-            if isinstance(used, ast.Name) and used.lineno <= rebound.get(used.id, used.lineno):
+            if type(used) is ast.Name and used.lineno <= rebound.get(used.id, used.lineno):
                 uses.setdefault(used.id, set()).add(way)
     return uses
 
@@ -114,10 +119,10 @@ def _terms(node: ast.expr) -> list[ast.expr]:
     return _terms(node.value) if isinstance(node, ast.Subscript) else [node]
 
 
-def _switches(function: FunctionNode) -> list[str]:
+def _switches(nodes: list[ast.AST]) -> list[str]:
     """Names that are tested for one of several ints and never computed with, as a mode is."""
     computed, tested = set[ast.AST](), dict[str, set[int]]()
-    for node in walk(function):
+    for node in nodes:
         match node:
             case ast.BinOp():
                 computed.update(_terms(node))
@@ -129,33 +134,22 @@ def _switches(function: FunctionNode) -> list[str]:
 
 
 def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
-    if isinstance(node, ast.Attribute):
+    if type(node) is ast.Attribute:
         yield node.value, "array" if node.attr in _TENSOR_ATTRIBUTES else "setting"
-    elif isinstance(node, ast.Call):
-        yield node.func, "setting"
-        called = called_name(node)
-        if called in _TAKES_SETTINGS or called in _ITERATES:
-            is_builtin_range = called != "range" or isinstance(node.func, ast.Name)
-            for argument in node.args if is_builtin_range else ():
-                parts = _terms(argument) if called == "range" else [argument]
-                way = "container" if called in _ITERATES else "setting"
-                yield from ((part, way) for part in parts)
-        if getattr(getattr(node.func, "value", None), "id", "") in ("np", "numpy"):
-            yield from ((argument, "host") for argument in node.args)
-        elif called in _NEEDS_AXES and node.args:
-            yield node.args[0], "axes"
-        for keyword in node.keywords:
-            if keyword.arg in _SETTING_KEYWORDS:
-                yield keyword.value, "setting"
-    elif isinstance(node, ast.Subscript):
+    elif type(node) is ast.Call:
+        yield from _uses_in_call(node)
+    elif type(node) is ast.Subscript:
         if isinstance(node.slice, ast.Tuple):
             yield node.value, "array"
         if isinstance(node.ctx, ast.Store):
             yield node.value, "host"
         yield node.slice, "setting"
-    elif isinstance(node, ast.BinOp):
+    elif type(node) is ast.BinOp:
         if not isinstance(node.op, (ast.Add, ast.Mult, ast.Mod, ast.BitOr)):
             yield from ((node.left, "array"), (node.right, "array"))
+    elif type(node) is ast.Assign:
+        if isinstance(node.targets[0], (ast.Tuple, ast.List)):
+            yield node.value, "unpacked"
     elif isinstance(node, (ast.If, ast.IfExp, ast.While, ast.Assert)):
         yield node.test, "setting"
     elif isinstance(node, ast.BoolOp):
@@ -169,12 +163,28 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.AST | None, str]]:
             yield node.left, "setting"
         if isinstance(node.ops[0], (ast.In, ast.NotIn)):
             yield node.comparators[0], "container"
-    elif isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List)):
-        yield node.value, "unpacked"
     elif isinstance(node, ast.For) and isinstance(node.iter, ast.Name):
         lookup = f"{node.iter.id}[{ast.unparse(node.target)}]"
-        if any(isinstance(n, ast.Subscript) and ast.unparse(n) == lookup for n in ast.walk(node)):
+        if any(isinstance(n, ast.Subscript) and ast.unparse(n) == lookup for n in walk(node)):
             yield node.iter, "setting"
         yield node.iter, "looped"
     elif isinstance(node, (ast.comprehension, ast.Starred)):
         yield getattr(node, "iter", None) or getattr(node, "value", None), "container"
+
+
+def _uses_in_call(node: ast.Call) -> Iterator[tuple[ast.AST, str]]:
+    yield node.func, "setting"
+    called = called_name(node)
+    if called in _TAKES_SETTINGS or called in _ITERATES:
+        is_builtin_range = called != "range" or isinstance(node.func, ast.Name)
+        for argument in node.args if is_builtin_range else ():
+            parts = _terms(argument) if called == "range" else [argument]
+            way = "container" if called in _ITERATES else "setting"
+            yield from ((part, way) for part in parts)
+    if getattr(getattr(node.func, "value", None), "id", "") in ("np", "numpy"):
+        yield from ((argument, "host") for argument in node.args)
+    elif called in _NEEDS_AXES and node.args:
+        yield node.args[0], "axes"
+    for keyword in node.keywords:
+        if keyword.arg in _SETTING_KEYWORDS:
+            yield keyword.value, "setting"

@@ -8,9 +8,10 @@ that they match under any alias of it.
 from __future__ import annotations
 
 import ast
+import os
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from .following import is_small_selector
@@ -23,19 +24,22 @@ from .syntax import (
     alias_of,
     bound_name,
     called_name,
+    first_row,
     is_docstring,
     names_in,
     statements_in,
     targets_of,
 )
-from .values import Class, External, Function, Package, Py, Unknown, Value
+from .values import Class, External, Function, FunctionNode, Package, Py, Unknown, Value
 from .words import (
     BUILDS_TENSORS,
+    BUILDS_V1_GRAPH,
     CONTROL_FLOW,
     GRAPH_LOOPS,
     KERAS_METHODS,
     MAKES_VARIABLES,
     PASSES_CALLBACKS,
+    RUNS_CALLBACKS,
     STARTS_TRACING,
     TRACES,
     Words,
@@ -45,7 +49,10 @@ from .words import (
 
 _INNER_FROM = re.compile(r"from (?<=[ \t]from )[\w.]+ import ")
 _ITEM_STORE = re.compile(r"\] ?[-+*/]?=(?!=)")
+_TEST_METHODS = ("test", "assert", "setUp", "tearDown")
+_TRACES_IN_TESTS = tuple(word for word in STARTS_TRACING if word not in BUILDS_V1_GRAPH)
 _ALWAYS = (*CONTROL_FLOW, *STARTS_TRACING)
+_IN_FUNCTIONS = (*_ALWAYS, *BUILDS_TENSORS)
 
 
 class _Origin(NamedTuple):
@@ -73,15 +80,19 @@ class Relevance:
             return True
         return module.mentions(None, KERAS_METHODS) or (
             any(map(_is_code, module.tree.body))
-            and any(map(self._may_use_library, self._origins()))
+            and any(self._may_use_library(origin) for _, origin in self._origins)
         )
 
-    def _may_use_library(self, named: tuple[str, _Origin | Value]) -> bool:
-        _, origin = named
+    def is_idle_test(self) -> bool:
+        """Whether it is a test that neither traces, nor uses control flow or traced code."""
+        words = (*_ALWAYS, *KERAS_METHODS)
+        return self.skims_tests and not self.module.mentions(None, words) and not self.words
+
+    def _may_use_library(self, origin: _Origin | Value) -> bool:
         if isinstance(origin, _Origin):
             return self.run.workspace.imports_library(origin.path)
         if isinstance(origin, External):
-            return origin.name.startswith(("tf", "keras"))
+            return origin.name.startswith(("tf", "keras")) and ".python.util" not in origin.name
         return not isinstance(origin, (Py, Unknown))
 
     @cached_property
@@ -96,10 +107,14 @@ class Relevance:
         """The file's name for TensorFlow, if all its ops are taken to build a graph."""
         if self.module.is_test or not is_on_compat_v1(self.module):
             return None
-        outside = ((n, origin) for n, origin in self._origins() if isinstance(origin, External))
+        outside = ((n, origin) for n, origin in self._origins if isinstance(origin, External))
         return next((name for name, origin in outside if origin.name == "tf"), None)
 
-    def _origins(self) -> Iterator[tuple[str, _Origin | Value]]:
+    @cached_property
+    def _origins(self) -> list[tuple[str, _Origin | Value]]:
+        return list(self._imported_names())
+
+    def _imported_names(self) -> Iterator[tuple[str, _Origin | Value]]:
         """Each imported name that the code may use."""
         module = self.module
         used = names_in(module.tree) if module.path.endswith("__init__.py") else None
@@ -121,6 +136,15 @@ class Relevance:
             original = alias_of(statement, name).name
             if path is not None and not path.endswith("__init__.py"):
                 return _Origin(path, original)
+            if isinstance(source, Package):
+                workspace.imported_names.add(original)
+                inner = workspace.layout.file_of(source.stem + os.sep + original)
+                if (
+                    inner
+                    and not inner.endswith("__init__.py")
+                    and not (path and workspace.mentions(path, (f".{original} import",)))
+                ):
+                    return _Origin(inner)
             package = workspace.module(path) if path and hops else None
             if isinstance(package, Module) and (binders := package.binders(original)):
                 if isinstance(binders[-1], ast.ImportFrom):
@@ -154,7 +178,7 @@ class Relevance:
         """The file's own names for traced functions and for the callables that matter."""
         module = self.module
         is_application = not self.run.workspace.layout.is_package(module.folder)
-        for name, origin in self._origins():
+        for name, origin in self._origins:
             if isinstance(origin, _Origin):
                 tracing = self.run.workspace.tracing_names(origin.path)
                 if is_application and self.run.workspace.mentions(origin.path, GRAPH_LOOPS):
@@ -164,7 +188,7 @@ class Relevance:
                 elif origin.name in tracing:
                     yield name
             elif isinstance(origin, External):
-                if not origin.path.endswith(name) and has_any(f"{origin.path}(", _ALWAYS):
+                if not origin.path.endswith(name) and _matters(f"{origin.path}("):
                     yield name
             elif not isinstance(origin, (Py, Unknown)):
                 yield name  # Anything may lie in a folder.
@@ -174,22 +198,31 @@ class Relevance:
             if isinstance(last, ast.FunctionDef) and is_small_selector(module, last):
                 yield f"{name}("
             elif isinstance(source, (ast.Attribute, ast.Call)):
-                if has_any(f"{module.source.lines[source.lineno - 1]}(", _ALWAYS):
+                if _matters(f"{module.source.lines[source.lineno - 1]}("):
                     yield name
 
-    def includes(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
+    def may_be_wrapped(self, node: ast.FunctionDef) -> bool:
+        """Whether a decorator may start a trace, or change how one runs."""
+        if not node.decorator_list or self.includes_everything:
+            return bool(node.decorator_list)
+        lines = self.module.source.lines[first_row(node) - 1 : node.lineno - 1]
+        text = "\n".join(lines) + "\n"
+        return has_any(text, RUNS_CALLBACKS) or any(map(text.__contains__, self.words))
+
+    def includes(self, node: FunctionNode) -> bool:
         """Whether a function that nothing is known to trace may yet hold or cause a fault."""
         text = self.module.text_of(node)
-        if self.skims_tests and getattr(node, "name", "").startswith("test"):
-            return has_any(text, STARTS_TRACING) or any(map(text.__contains__, self.words))
+        if self.skims_tests and getattr(node, "name", "").startswith(_TEST_METHODS):
+            return has_any(text, _TRACES_IN_TESTS) or any(map(text.__contains__, self.words))
         if self.includes_everything:
             return True
-        if has_any(text, _ALWAYS) or any(map(text.__contains__, self.words)):
+        is_lambda = isinstance(node, ast.Lambda)
+        if has_any(text, _ALWAYS if is_lambda else _IN_FUNCTIONS):
+            return True
+        if any(map(text.__contains__, self.words)):
             return True
         if isinstance(node, ast.Lambda):
             return False
-        if has_any(text, BUILDS_TENSORS):
-            return True
         if self._graph_alias and may_use_op_on_host(text, self._graph_alias):
             return True
         if has_any(text, PASSES_CALLBACKS) and self.module.mentions(None, ("ataset",)):
@@ -207,6 +240,11 @@ class Relevance:
             owner = getattr(getattr(base, "value", base), "id", "")
             names |= {owner, f"{owner}.{getattr(base, 'attr', '')}"}
         return not (names - {""}).isdisjoint(self.words)
+
+
+@lru_cache(1000)
+def _matters(text: str) -> bool:
+    return has_any(text, _ALWAYS)
 
 
 def _is_code(statement: ast.stmt) -> bool:

@@ -29,7 +29,8 @@ def run_file(
     With `everything`, no function is passed over for its wording.
     """
     module, relevance = run.module, Relevance(run, everything)
-    if not relevance.touches_tensorflow():
+    if not relevance.touches_tensorflow() or relevance.is_idle_test():
+        run.workspace.note_idle(module.path)
         return
     script = Frame(run, names.global_scope(run, module))
     if _builds_tf1_graph(module):
@@ -91,8 +92,8 @@ def _builds_tf1_graph(module: Module) -> bool:
 def _starting_points(script: Frame, relevance: Relevance, visited: set[object]) -> Iterator[Start]:
     run = script.run
     while run.unvisited:
-        # Traced functions go first, so that what they call is not also tried without a caller.
-        batch = sorted(run.unvisited, key=lambda value: not isinstance(value, Wrapped))
+        # Callers go first, so that what they call is not also tried without one.
+        batch = sorted(run.unvisited, key=lambda v: (not isinstance(v, Wrapped), _is_private(v)))
         run.unvisited = []
         for value in batch:
             syntax = value.creation.node if isinstance(value, Wrapped) else value.syntax
@@ -120,14 +121,22 @@ def _is_wrapper_of_traced(function: Value) -> bool:
 
 
 def _is_covered(value: Value) -> bool:
-    """An inner function is its owner's alone, so the calls that were seen are all there are."""
+    """An inner or private function is its owner's alone, so the calls seen are all there are."""
     if isinstance(value, Wrapped):
         is_local = value.creation.frame.function is not None
         expects_error = any(region.kind == "try" for region in value.creation.regions())
         return is_local and (expects_error or value.called)
     if not isinstance(value, Function):
         return False
-    return value.wrapped or (value.called and value.closure.parent is not None)
+    return value.wrapped or (
+        value.called and (value.closure.parent is not None or _is_private(value))
+    )
+
+
+def _is_private(value: Value | None) -> bool:
+    return (
+        isinstance(value, Function) and value.name.startswith("_") and not value.name.endswith("__")
+    )
 
 
 def _as_defined(function: Function) -> Value:
@@ -203,14 +212,16 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
             run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
     inherited = list(_inherited_decorated(run, cls))
     chosen += _inherited_tracers(run, cls) if own else ()
-    if cls.module.mentions(None, TRACES) and not traced:
+    if not traced and cls.module.mentions(None, TRACES):
         chosen += _inherited_setters(run, cls)
     for node in dict.fromkeys([*own, *inherited, *chosen]):
         if node.name in (*traced, "__init__") or not (
-            node in chosen or any(map(_is_special, node.decorator_list))
+            node in chosen or node in inherited or relevance.may_be_wrapped(node)
         ):
             continue
         member = classes.find_member(run, cls, node.name)
+        if isinstance(member, Function) and member.called and _is_private(member):
+            continue
         if member and (
             node in chosen or tracing.is_traced(member) or _is_wrapper_of_traced(member)
         ):
@@ -254,7 +265,7 @@ def _inherited_tracers(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
 def _inherited_decorated(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
     """A traced method of a base class may call methods that `cls` overrides."""
     for base in classes.own_classes(run, cls)[1:]:
-        for node in base.syntax.body:
+        for node in base.syntax.body if base.module.mentions(None, TRACES) else ():
             if isinstance(node, ast.FunctionDef) and any(map(_is_special, node.decorator_list)):
                 yield node
 

@@ -23,7 +23,7 @@ _EAGER = Mode()
 
 class Scope:
     absent: frozenset[str] = frozenset()
-    """The globals that no star import was found to give."""
+    """The names that were looked for in vain among the globals."""
 
     def __init__(self, parent: Scope | None, born: Region | None, module: Module) -> None:
         self.slots: Slots = {}
@@ -159,6 +159,8 @@ class Run:
         """The scope of each module that was looked into."""
         self.refuted: set[str] = set()
         self.clues: set[Clue] = set()
+        self.homes: dict[Module, list[str]] = {}
+        """The packages in which the objects of each module are looked for. See `leads`."""
         self.keras_callbacks: set[str] = set()
         """The premises that Keras traces the functions given to it so far."""
         self.callback_modules: list[Module] = []
@@ -167,7 +169,7 @@ class Run:
         self.unvisited: list[Function | Class | Wrapped] = []
         """Functions and classes that the file has defined, to be run on their own."""
         self.instances: list[Instance] = []
-        self.visits: dict[tuple[object, ...], list[Value]] = {}
+        self.visits: dict[tuple[object, ...], list[Frame]] = {}
         self.visit_counts: Counter[ast.AST] = Counter()
         self.traced_reads: dict[object, TracedRead] = {}
         self.notes: dict[str, Any] = {}

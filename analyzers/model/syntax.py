@@ -15,6 +15,7 @@ _BLOCKS: dict[type, tuple[str, ...]] = {
     ast.Match: ("cases",),
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SINGLE_TARGETS = (ast.Name, ast.Attribute)
 _ASSIGNING = frozenset({ast.Assign, ast.AugAssign, ast.AnnAssign, ast.For, ast.With})
 
 
@@ -47,6 +48,8 @@ def targets_of(statement: ast.AST) -> list[ast.expr]:
     if type(statement) not in _ASSIGNING:
         return []
     if isinstance(statement, ast.Assign):
+        if len(statement.targets) == 1 and type(statement.targets[0]) in _SINGLE_TARGETS:
+            return statement.targets
         waiting: list[ast.expr] = list(statement.targets)
     elif isinstance(statement, ast.With):
         waiting = [item.optional_vars for item in statement.items if item.optional_vars]

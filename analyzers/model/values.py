@@ -281,6 +281,8 @@ class Class(Value):
     definition: str
     members: dict[str, Value] = field(default_factory=dict)
     lineage: list[Value] | None = None
+    own_lineage: list[Class] = field(default_factory=list)
+    """The part of `lineage` that lies in the project."""
 
 
 @dataclass(eq=False)

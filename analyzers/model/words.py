@@ -34,8 +34,10 @@ CONTROL_FLOW = (
 )
 GRAPH_LOOPS = ("while_loop(", "tf.scan(")
 """Libraries write `tf.cond`, `tf.map_fn` and loops over `tf.range` for eager runs too."""
+BUILDS_V1_GRAPH = ("placeholder", "Graph(", "Session(", "Estimator(")
 STARTS_TRACING = (
     *TRACES,
+    *BUILDS_V1_GRAPH,
     *(".map(", ".filter(", "flat_map(", "interleave(", "take_while(", ".reduce(", "vectorized_map"),
     *(
         "Lambda(",
@@ -43,10 +45,6 @@ STARTS_TRACING = (
         "callbacks=",
         "run_eagerly",
         "Sequential(",
-        "placeholder",
-        "Graph(",
-        "Session(",
-        "Estimator(",
         "by_window(",
         "by_sequence_length(",
         "disable_",
@@ -75,13 +73,14 @@ MAKES_STATE = (
     *("run_eagerly", "Dataset", "TensorArray(", "Input(", "placeholder(", "disable_"),
 )
 _FROZEN_OR_SHARED = ("np.random.", " random.", "(random.", "time.time(", "global ", "nonlocal ")
-_OPERAND = re.compile(r"(?<![\w.])[a-zA-Z_]\w*\b(?! is |\.shape|\.get_shape|\.dtype|=)")
+_NO_OPS = r"\w*scope|gfile|io\.|logging|executing|is_tensor|python_io|train\.(?!get_or)"
+_OPERAND = re.compile(r"<op>|(?<![\w.])[a-zA-Z_]\w*\b(?! is |\.shape|\.get_shape|\.dtype|=)")
 _ON_HOST = re.compile(
     r"\] ?[-+*/]?= |[%:][\d.]*f\b|(?<![\w.])(?:if |elif |while |for |assert |np\.|math\.|"
     r"(?:max|min|float|int|bool|len|print|any|all|range)\()"
 )
 _SHARED_PARTS = ("function", "where", "map", "fold", "_loop", " is ", "raph", "ariable(", "random.")
-_IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow|keras|tf_keras)\b")
+_IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow(?!\.python\.util)|keras|tf_keras)\b")
 
 
 def imports_library(text: str) -> bool:
@@ -89,24 +88,32 @@ def imports_library(text: str) -> bool:
     for word in ("tensorflow", "keras"):
         at = text.find(word)
         while at >= 0:
-            if _IMPORT.search(text, max(at - 16, 0), at + len(word) + 1):
+            if _IMPORT.search(text, max(at - 16, 0), at + len(word) + len(".python.util")):
                 return True
             at = text.find(word, at + 1)
     return False
 
 
 def may_use_op_on_host(text: str, alias: str) -> bool:
-    """Whether Python tests, loops over or computes with a name that an op has made."""
+    """Whether Python tests, loops over or computes with an op, or a name that holds one."""
+    if f"{alias}." not in text:
+        return False
     if has_any(text, _FROZEN_OR_SHARED):
-        return f"{alias}." in text
-    made = {alias}
-    for line in text.split("\n"):
-        names = _OPERAND.findall(line)
-        if not made.isdisjoint(names):
+        return True
+    made = {"<op>"}
+    for line in _op_call(alias).sub("<op>(", text).split("\n"):
+        if not made.isdisjoint(_OPERAND.findall(line)):
             if _ON_HOST.search(line):
                 return True
-            made.update(_OPERAND.findall(line.rpartition("= ")[0]))
+            targets, _, value = line.rpartition(" = ")
+            if "<op>" in value or "(" not in value:
+                made.update(_OPERAND.findall(targets))
     return False
+
+
+@cache
+def _op_call(alias: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{alias}\.(?!{_NO_OPS})[a-z_.\d]+\(")
 
 
 def has_any(text: str, words: Words) -> bool:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from ..project import Project
 from ..results import ALL_OF_IT, ANY_FILE, Fact, Lead, Question
-from ..source import SourceError, read_source
+from ..source import Source, SourceError, read_source
 from ..versions import Versions, declared_versions
 from .layout import Layout
 from .modules import Module, is_test
@@ -36,12 +36,14 @@ class Workspace:
         self.imported_names: set[str] = set()
         """A new file or folder with one of these names could change what an import means."""
         self._parsed_size = 0
+        self._idle: str | None = None
         self._modules: dict[str, Module | SourceError] = {}
         self._texts: dict[str, str] = {}
         """Those of the parsed files."""
+        self._unparsed: dict[str, Source] = {}
+        """Read for their words, and kept for their turn to be parsed."""
         self._declared: dict[str, Versions] = {}
         self._mentions: dict[tuple[str, Words], bool] = {}
-        self._searched: dict[str, str] = {}
         self._importers: dict[str, bool] = {}
         self._tracing_names: dict[str, frozenset[str]] = {}
         self._outlines: dict[str, Outline] = {}
@@ -56,7 +58,7 @@ class Workspace:
 
     def _parse(self, path: str) -> Module | SourceError:
         try:
-            source = read_source(path, self.overlay.get(path))
+            source = self._unparsed.pop(path, None) or read_source(path, self.overlay.get(path))
             module = Module(source, self)
         except SourceError as error:
             return error
@@ -83,9 +85,11 @@ class Workspace:
         if path in self._texts:
             return self._texts[path]
         try:
-            return read_source(path, self.overlay.get(path)).text
+            if path not in self._unparsed:
+                self._unparsed[path] = read_source(path, self.overlay.get(path))
         except SourceError:
             return ""
+        return self._unparsed[path].text
 
     def tracing_names(self, path: str) -> frozenset[str]:
         if not self.mentions(path, TRACES):
@@ -123,9 +127,7 @@ class Workspace:
         return {path for path, _ in self.asked} - {ANY_FILE, *self._outlines}
 
     def matches(self, path: str, pattern: str) -> bool:
-        if path not in self._searched:
-            self._searched[path] = self._text(path)
-        return bool(re.search(pattern, self._searched[path]))
+        return bool(re.search(pattern, self._text(path)))
 
     def declared(self, folder: str) -> Versions:
         return declared_versions(folder, self.project.root, self._declared)
@@ -133,13 +135,18 @@ class Workspace:
     @contextmanager
     def visiting(self, path: str) -> Iterator[None]:
         """Afterwards free the file if no other is likely to import it, and the least used."""
-        is_needed = path in self._modules or not is_test(path)
+        was_imported = path in self._modules
+        self._idle = None
         self.asked, self.read_whole, self.imported_names = set(), {path}, set()
         yield
-        if not is_needed:
+        if not was_imported and (is_test(path) or self._idle == path):
             self._forget(path)
         while self._parsed_size > MAX_PARSED_SIZE:
             self._forget(next(iter(self._modules)))
+
+    def note_idle(self, path: str) -> None:
+        """Few will ask for a file without TensorFlow, and a tree is cheapest to free when new."""
+        self._idle = path
 
     def _forget(self, path: str) -> None:
         self._modules.pop(path, None)

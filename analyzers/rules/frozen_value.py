@@ -71,6 +71,9 @@ def _perturbs_v1_graph(call: Call) -> bool:
     """TF1 code draws fixed patterns on purpose, but noise and dropping are meant for each step."""
     if not call.mode.session or not call.frame.function or call.frame.module.is_test:
         return False
+    data = [v for v in call.frame.values.values() if call.is_symbolic(v) and not is_variable(v)]
+    if not data and not call.frame.mentions(("training",)):
+        return False
     statement, parents = call.node, call.frame.module.parents
     while not isinstance(statement, ast.stmt):
         statement = parents[statement]
@@ -79,8 +82,7 @@ def _perturbs_v1_graph(call: Call) -> bool:
     user = parents[call.node]
     other = getattr(user, "left", None) or getattr(user, "target", None)
     is_noise = any("noise" in words_in(ast.unparse(target)) for target in targets_of(statement))
-    tensors = call.frame.values.values() if is_noise else [call.frame.value(other)]
-    return any(call.is_symbolic(value) and not is_variable(value) for value in tensors)
+    return bool(data) and (is_noise or call.frame.value(other) in data)
 
 
 def _is_seeded_here(call: Call) -> bool:
