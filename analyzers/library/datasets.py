@@ -128,14 +128,15 @@ def _transform(call: Call) -> Value:
 )
 def _group(call: Call) -> Value:
     if function := call.arg(0, "key_func", "element_length_func"):
-        _trace(call, function, _elements(call))
+        # TensorFlow's own wrapper keeps AutoGraph from it.
+        _trace(call, function, _elements(call), autograph=False)
     return Dataset(Unknown()) if call.receiver else Unknown()
 
 
-def _trace(call: Call, function: Value, element: Value | None) -> Value:
+def _trace(call: Call, function: Value, element: Value | None, autograph: bool = True) -> Value:
     frame, method = call.frame, call.name.rpartition(".")[2]
     mode = Mode(
-        traced=True, autograph=True, v1_behavior=call.mode.v1_behavior, differentiated=False
+        traced=True, autograph=autograph, v1_behavior=call.mode.v1_behavior, differentiated=False
     )
     region = tracing.trace_region(frame, call, f"`Dataset.{method}` traces its function")
     with frame.within(region, mode):

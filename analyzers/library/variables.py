@@ -106,6 +106,15 @@ def _read(call: Call) -> Value:
     return Unknown()
 
 
+@models("Tensor.pop", "Tensor.get")
+def _entry(call: Call) -> Value:
+    """Of a dict of tensors, such as a Dataset's features."""
+    features = call.receiver
+    if isinstance(features, Tensor) and features.nest and len(call.args) == 1:
+        return tensors.part_of_nest(call.frame, call.node, features)
+    return Unknown()
+
+
 @models("Tensor.get_shape")
 def _get_shape(call: Call) -> Value:
     tensor = call.receiver

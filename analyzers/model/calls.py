@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from types import NoneType
 
-from ..library import dispatch, wrappers
+from ..library import dispatch, tensors, wrappers
 from ..library.spellings import external
 from . import (
     attributes,
@@ -161,6 +161,9 @@ def invoke(callee: Value, call: Call) -> Value:
             return invoke(narrowed, call)
         if callee.op == "attribute" and call.mode.traced:
             leads.note_unknown_callee(call, callee.node, of_unknown=True)
+        if _is_forward_pass(callee, call):
+            outputs = unknown_result(call, callee).inputs
+            return tensors.any_tensors(call.frame, call.node, "call", outputs)
         return unknown_result(call, callee)
     if isinstance(callee, Partial):
         bound = call.passing([*callee.args, *call.args], callee.kwargs | call.kwargs)
@@ -178,6 +181,12 @@ def invoke(callee: Value, call: Call) -> Value:
     if isinstance(callee, Choice):
         return join_all([invoke(option, call) for option in callee.options])
     return unknown_result(call, callee)
+
+
+def _is_forward_pass(callee: Value, call: Call) -> bool:
+    """What a trace calls directly under a tape, of what it was given, is a model or a loss."""
+    is_taped = call.region is not None and call.region.kind == "tape"
+    return is_taped and call.mode.in_function and callee.op == "parameter"
 
 
 def invoke_within(callee: Value, call: Call, region: Region | None, mode: Mode) -> Value:

@@ -42,8 +42,9 @@ def _note_by_name(call: Call, receiver: ast.AST | None, method: str) -> None:
     if _leaves_clues(call) and word and word not in _OF_LIBRARIES and not is_likely_keras:
         run, module, function = call.frame.run, call.frame.module, call.frame.function
         own = function and function.owner and (module.path, function.owner.syntax.name)
-        homes = run.homes.get(module) or run.homes.setdefault(module, list(_homes(module)))
-        answers = (run.workspace.leads(home, Query(name, method)) for home in homes)
+        if module not in run.homes:
+            run.homes[module] = list(dict.fromkeys(_homes(module)))
+        answers = (run.workspace.leads(home, Query(name, method)) for home in run.homes[module])
         found = next(filter(None, answers), [])
         # A wrapper often hands a call on to something else of its own name.
         _note(call, [lead for lead in found if (lead.path, lead.cls) != own])
@@ -55,11 +56,7 @@ def _homes(module: Module) -> Iterator[str]:
     yield module.home
     for top in module.imported_tops:
         source = names.imported(module, top, 0)
-        if (
-            isinstance(source, Package)
-            and layout.is_package(source.stem)
-            and source.stem != module.home
-        ):
+        if isinstance(source, Package) and layout.is_package(source.stem):
             yield source.stem
 
 
@@ -73,12 +70,8 @@ def note_overriders(function: Function, call: Call) -> None:
         return  # Each heir is a lead already, or is traced from its own `call`.
     member = classes.find_member(run, cls, function.name)
     if member and underlying_function(member) is function and not tracing.is_traced(member):
-        _note(
-            call,
-            run.workspace.leads(
-                cls.module.home, Query(cls.syntax.name, function.name, cls.module.path)
-            ),
-        )
+        query = Query(cls.syntax.name, function.name, cls.module.path)
+        _note(call, run.workspace.leads(cls.module.home, query))
 
 
 def _leaves_clues(call: Call) -> bool:
@@ -91,9 +84,6 @@ def _note(call: Call, leads: list[Lead]) -> None:
         mode, frame = call.mode, call.frame
         file = os.path.basename(frame.module.path)
         caller = f"`{frame.definition}` in {file}" if frame.function else file
-        guarded = is_guarded(call)
-        for lead in leads:
-            key = lead._replace(
-                autograph=mode.autograph, assumed=mode.assumed, is_guarded=guarded
-            ).key
-            frame.run.clues.add(Clue(key, caller, tuple(sorted(mode.premises))))
+        how = {"autograph": mode.autograph, "assumed": mode.assumed, "is_guarded": is_guarded(call)}
+        premises = tuple(sorted(mode.premises))
+        frame.run.clues.update(Clue(lead._replace(**how).key, caller, premises) for lead in leads)

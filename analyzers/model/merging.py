@@ -41,6 +41,9 @@ def join(a: Value, b: Value, depth: int = MAX_NESTING) -> Value:
     """What is true of a value that is either `a` or `b`."""
     if a is b:
         return a
+    for value in (a, b):
+        if type(value) is Missing and value.reason == "one-branch":
+            return value  # To read it fails on that path.
     if type(a) is Unknown or type(b) is Unknown:
         known, other = (a, b) if type(b) is Unknown else (b, a)
         if type(known) is Tensor and _holds_data(known) and not _may_be_static(other):

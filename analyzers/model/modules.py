@@ -158,7 +158,7 @@ class Module:
         start = node.lineno - 1
         if not isinstance(node, ast.Lambda):
             first = node.body[0]
-            start = first.end_lineno if is_docstring(first) else first.lineno - 1
+            start = first.end_lineno if is_docstring(first) else first_row(first) - 1
         return "\n".join(self._source.lines[start : node.end_lineno])
 
     def mentions(self, node: FunctionNode | None, words: Words) -> bool:

@@ -94,13 +94,15 @@ def _check(event: TracedCall) -> Fault | None:
 
 @RULE.on(TracedCall)
 def _wrapped_and_dropped(event: TracedCall) -> Fault | None:
-    """`tf.function(f)(x)` in a method or closure, which is there to be called again and again."""
+    """`tf.function(f)(x)` in a method, closure or library, there to be called again and again."""
     creation, frame = event.function.creation, event.frame
     caller, node = frame.function, creation.node
     if event.mode.traced or caller is None or not _is_used_once(event):
         return None
     is_reused = (
-        frame.caller and frame.caller.is_imagined and (caller.owner or caller.closure.parent)
+        frame.caller
+        and frame.caller.is_imagined
+        and (caller.owner or caller.closure.parent or frame.module.is_library)
     )
     is_setup = not _RUN_ONCE.isdisjoint(words_in(caller.name))
     # With an option such as `jit_compile`, the wrapper may be wanted whatever it costs.

@@ -61,7 +61,7 @@ def _check(write: Write) -> Fault | None:
 def _is_computed_in_graph(write: Write) -> bool:
     """Whether the element comes from a call on symbolic tensors, such as a model's or a loss's."""
     value = write.value
-    if not isinstance(value, Unknown) or value.op != "call":
+    if not isinstance(value, Unknown) or value.op not in ("call", "either"):
         return False
     return any(map(write.is_symbolic, value.inputs)) or _goes_into_result(write)
 

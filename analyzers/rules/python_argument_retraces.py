@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..model.events import TracedCall
 from ..model.modes import Region, entered_since
+from ..model.syntax import names_in
 from ..model.values import Items, Lazy, Py, Value, integer
 from .base import Fault, Rule
 
@@ -72,22 +73,18 @@ def _varies(value: Value, loops: Sequence[Region]) -> bool:
         return any(loop.subject is value.inputs[0] and is_long(loop) for loop in loops)
     if value.op == "stepped":
         return any(loop.node is value.node and is_long(loop) for loop in loops)
-    if (
-        value.op == "float"
-        and value.inputs
-        and any(_is_computed_in(value.inputs[0], loop) for loop in loops)
-    ):
+    if value.op == "float" and any(_is_computed_in(value, loop) for loop in loops):
         return True
     return value.op in _ARITHMETIC and any(_varies(part, loops) for part in value.inputs)
 
 
-def _is_computed_in(value: Value, loop: Region) -> bool:
-    """Whether it is a tensor, or the result of a call, that each pass of a long loop makes."""
-    made = (part for part in value.history() if part.op in ("call", "result") and part.frame)
-    rows = range(getattr(loop.node, "lineno", 0) + 1, getattr(loop.node, "end_lineno", 0) + 1)
-    return is_long(loop) and any(
-        part.frame is loop.frame and getattr(part.node, "lineno", 0) in rows for part in made
-    )
+def _is_computed_in(number: Value, loop: Region) -> bool:
+    """Whether it is made of a tensor or other result that each pass of a long loop sets."""
+    if not number.inputs or isinstance(number.inputs[0], Py) or not is_long(loop):
+        return False
+    if number.node is None or number.frame is not loop.frame:
+        return False
+    return not names_in(number.node).isdisjoint(loop.frame.module.bindings(loop.node))
 
 
 def is_long(loop: Region) -> bool:

@@ -5,7 +5,7 @@ import ast
 from ..model.events import Write
 from ..model.queries import escapes_trace
 from ..model.syntax import brief
-from ..model.values import UNKNOWN, Tensor, Value, is_variable
+from ..model.values import UNKNOWN, Tensor, Value, constant, is_variable
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -56,6 +56,9 @@ def _check(write: Write) -> Fault | None:
         if isinstance(write.node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
             message = f"`{name}` is a `tf.Variable`, which does not support augmented assignment."
             return RULE.fault(write, message, relies_on=[variable], cause=write.cause)
+    if constant(write.value) is not None and write.kind == "attribute" and escapes_trace(write):
+        message = f"This replaces the Variable `{name}` with a Python value, and does not set it."
+        return RULE.fault(write, message, relies_on=[variable], raises=False, cause=write.cause)
     if not isinstance(write.value, Tensor) or write.value.op == "assign":
         return None
     if (

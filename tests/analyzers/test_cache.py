@@ -53,6 +53,24 @@ VERSIONS = {
         "    @tf.function\n    def step(self):\n        self.n += 1\n"
     ],
     "user.py": ["", "from counter import C\nc = C()\nc.n = 5\n", "def f(c):\n    c.n = 1\n", None],
+    "pkg/trainer.py": [
+        f"{TF}@tf.function\ndef step(model):\n    return model.score()\n",
+        f"{TF}def step(model):\n    return model.score()\n",
+        None,
+    ],
+    "pkg/base.py": [
+        f"{TF}class Model:\n    def score(self):\n        return self.part()\n"
+        "    def part(self):\n        pass\n",
+        f"{TF}class Model:\n    def score(self):\n        pass\n",
+        f"{TF}class Other:\n    pass\n",
+        None,
+    ],
+    "pkg/heir.py": [
+        f"{TF}from .base import Model\nclass Heir{bases}:\n    def {method}(self):\n"
+        "        return tf.ones([]).numpy()\n"
+        for bases, method in (("(Model)", "part"), ("(Model)", "score"), ("", "part"), ("", "x"))
+    ]
+    + [None],
     "requirements.txt": ["tensorflow==2.15.0\n", "keras>=3\n", None],
 }
 
@@ -95,6 +113,20 @@ def test_random_edits_give_the_same_findings_with_and_without_the_cache(root, se
         assert lint(root, wanted=[alone]).findings == its_own
         seen.add(repr(report))
     assert len(seen) > 3
+
+
+def test_a_method_that_is_reached_by_name_follows_edits_of_each_link(root):
+    def is_found():
+        report = lint(root)
+        assert report == lint(root, cached=False)
+        return any(finding.place.path.endswith("heir.py") for finding in report.findings)
+
+    for name, version in (("pkg/trainer.py", 1), ("pkg/base.py", 1), ("pkg/heir.py", 2)):
+        assert is_found()
+        put(root, name, VERSIONS[name][version])
+        assert not is_found()
+        put(root, name, VERSIONS[name][0])
+    assert is_found()
 
 
 def test_an_unchanged_project_is_not_analysed_again(root, monkeypatch):

@@ -7,7 +7,7 @@ import json
 
 import pytest
 from ctlflow.analyzers.library.keras import LAYERS_WITH_SEEDS, LAYERS_WITH_VARIABLES, STAR_EXPORTS
-from ctlflow.analyzers.library.ops import OPS, gives_one_tensor
+from ctlflow.analyzers.library.ops import LEAST_AXES, OPS, gives_one_tensor
 from ctlflow.analyzers.model import names, statements
 from ctlflow.analyzers.model.state import Frame, Run
 from ctlflow.analyzers.model.values import UNSURE, Tensor
@@ -91,6 +91,7 @@ OTHER_EXPRESSIONS = """
     tf.one_hot(i, 3); tf.one_hot(i, 3, dtype=tf.int32); tf.shape(x, tf.int64); tf.size(x, tf.int64)
     tf.math.count_nonzero(x, None, False, tf.float32); tf.abs(tf.cast(x, tf.complex64)); keras.ops.sum(b)
     tf.nn.sparse_softmax_cross_entropy_with_logits(i, x); tf.nn.softmax_cross_entropy_with_logits(x, x)
+    tf.math.top_k(x, 2).values; tf.unique(i)[0]; tf.nn.moments(x, [0])[0]; tf.dtypes.cast(i, tf.float32)
     tf.nn.sigmoid_cross_entropy_with_logits(labels=x, logits=x)
     tf.clip_by_global_norm([x, v], 1.0)[1]; tf.reduce_mean(i); tf.reduce_mean(tf.einsum("ij->i", x))
 """
@@ -124,6 +125,28 @@ print(json.dumps({{t: [eval(t).dtype.name, eval(t).shape.as_list()] for t in tex
         if value.shape is not None:
             assert len(value.shape) == len(shape), text
             assert all(a in (b, UNSURE) for a, b in zip(value.shape, shape, strict=True)), text
+
+
+FOR_AXES = """
+    concat([x, x], 0); nn.softmax(v); nn.log_softmax(v); one_hot(1, 2); sequence_mask(1, 2); cumsum(v)
+    math.cumprod(v); sort(v); argsort(v); linalg.diag_part(x); math.segment_sum(i, i)
+    math.segment_mean(i, i); math.segment_max(i, i); math.unsorted_segment_sum(i, i, 2)
+    math.unsorted_segment_mean(i, i, 2); nn.conv1d(c[0], c[0], 1, "SAME"); nn.conv2d(c, c, 1, "SAME")
+    nn.conv3d(c[None], c[None], [1] * 5, "SAME"); nn.convolution(c, c); nn.depthwise_conv2d(c, c, [1] * 4, "SAME")
+    nn.max_pool(c, 1, 1, "SAME"); nn.avg_pool(c, 1, 1, "SAME"); nn.bias_add(x, v); image.resize(c[0], (2, 2))
+    linalg.band_part(x, 0, 0); linalg.cholesky(c[0, 0]); linalg.triangular_solve(c[0, 0], c[0, 0]); eye(1)
+"""
+
+
+def test_the_listed_ops_give_axes():
+    calls = [part.strip() for line in FOR_AXES.strip().splitlines() for part in line.split(";")]
+    least = {call: LEAST_AXES[call.partition("(")[0].rpartition(".")[2]] for call in calls}
+    assert len(least) == len(LEAST_AXES)
+    check_on_tensorflow(f"""{SETUP}
+c = tf.ones([1, 1, 1, 1])
+for call, axes in {least}.items():
+    assert eval("tf." + call).shape.rank >= axes, call
+""")
 
 
 def test_the_listed_layers_own_variables():
@@ -172,6 +195,9 @@ ENTRY_POINTS = {
     "call": "class L(keras.layers.Layer):\n    def call(self, x):\n        return choose(x)\nfit(L())",
     "call with tf.function": "class L(keras.layers.Layer):\n    @tf.function\n    def call(self, x):\n        return choose(x)\nfit(L())",
     "Loss": "class L(keras.losses.Loss):\n    def call(self, a, b):\n        return choose(b)\nfit(loss=L())",
+    "update_step": "class O(keras.optimizers.SGD):\n    def update_step(self, gradient, variable, rate):\n        self.assign_sub(variable, choose(gradient))\nfit(optimizer=O())",
+    "group_by_window": "tf.data.Dataset.from_tensors(one).group_by_window(lambda x: tf.cast(choose(x)[0], tf.int64), lambda _, d: d, 1)",
+    "bucket_by_sequence_length": "tf.data.Dataset.from_tensors(one).bucket_by_sequence_length(lambda x: tf.cast(choose(x)[0], tf.int32), [2], [1, 1])",
     "schedule": "class S(keras.optimizers.schedules.LearningRateSchedule):\n    def __call__(self, step):\n        return choose(tf.cast(step, tf.float32))\nfit(optimizer=keras.optimizers.SGD(S()))",
 }  # fmt: skip
 
