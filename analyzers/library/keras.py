@@ -55,7 +55,7 @@ _ROLES = {
     "keras.layers.": _LAYER,
     "keras.Model": Role({"call": 1, **_STEPS}, True, "call"),
     "keras.Sequential": Role({"call": 1, **_STEPS}, True, "call"),
-    "keras.losses.": Role({"call": 2}, True, "call"),
+    "keras.losses.": Role({"call": 2, "__call__": 2}, True, "call"),
     "keras.metrics.": Role({"update_state": 0, "result": 0}, False, "update_state"),
     "keras.optimizers.schedules.": Role({"__call__": 1}, False, batched=False),
     "keras.regularizers.": Role({"__call__": 1}, True),
@@ -153,7 +153,9 @@ def trace_method(frame: Frame, instance: Instance, name: str) -> None:
         calls.invoke(bound, call)
         return
     differentiated = role.differentiated if name not in _STEPS else None
-    version = keras_version(run, cls) if role.converts else 3
+    # It is a loss's own `__call__` that has Keras 2 convert `call`.
+    converts = role.converts and not (name == "__call__" and role.on_call)
+    version = keras_version(run, cls) if converts else 3
     frame.mode = traced_mode(frame.mode, version, differentiated)._replace(
         session=False, presumed=False, premises=frozenset({traced_premise(cls.module, cls.syntax)})
     )

@@ -63,6 +63,7 @@ OPS: dict[str, Op] = {
         "unsorted_segment_sum segment_sum segment_mean segment_max",
         Op("unknown", "first"),
     ),
+    **_all("histogram_fixed_width", Op("unknown", "int32", 3)),
     **_all("eye", Op("unknown", "float32", 3)),
     **_all("confusion_matrix", Op("unknown", "int32", 4)),
     **_all(

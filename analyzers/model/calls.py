@@ -291,9 +291,13 @@ def _bind(frame: Frame, function: Function, call: Call) -> None:
 
 def _as_declared(frame: Frame, function: Function, parameter: ast.arg) -> Value | None:
     """What an annotation promises of the callers that we cannot see, if it is of a plain sort."""
-    name = getattr(parameter.annotation, "id", None)
-    if name is None or is_none(function.defaults.get(parameter.arg)):
+    annotation = parameter.annotation
+    name = getattr(annotation.value if type(annotation) is ast.Subscript else annotation, "id", "")
+    if not name or is_none(function.defaults.get(parameter.arg)):
         return None
+    if name in ("List", "list"):
+        # All that we take from this is that it is no tensor.
+        return Object("declared.list", Call(frame, parameter, [], {}), frame.region)
     if name in PLAIN_TYPES:
         return Py(name).made_by("declared", (), frame, parameter)
     # A class from elsewhere is often an interface, whose own methods are not what runs.

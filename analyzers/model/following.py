@@ -56,6 +56,7 @@ def is_worth_following(function: Function, call: Call) -> bool:
         return True
     # Each function of a library that may hold a fault is also a starting point.
     is_far = function.module is not frame.run.module and function.module.is_library
+    is_far &= not mode.autograph or mode.presumed
     is_long = mode.presumed and not _is_within(syntax, FACTORY_BODY)
     if frame.depth >= MAX_EAGER_DEPTH - (is_long or (is_far and frame.start.is_imagined)):
         return False

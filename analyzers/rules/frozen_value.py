@@ -131,7 +131,10 @@ def _goes_into_fixed_use(frame: Frame, node: ast.AST) -> bool:
             label = ast.unparse(node.func)
         elif isinstance(node, ast.Assign):
             label = ast.unparse(node.targets[0])
-        if any(word.startswith(_FIXED_USES) for word in words_in(label)):
+        words = words_in(label)
+        if "seed" in words and frame.mentions(("stateless_",)):
+            return False  # A stateless op repeats its draw for as long as the seed stays.
+        if any(word.startswith(_FIXED_USES) for word in words):
             return True
     caller, call = frame.caller, frame.call_node
     if not isinstance(node, ast.Return) or not isinstance(call, ast.Call) or caller is None:

@@ -99,11 +99,9 @@ def _wrapped_and_dropped(event: TracedCall) -> Fault | None:
     caller, node = frame.function, creation.node
     if event.mode.traced or caller is None or not _is_used_once(event):
         return None
-    is_reused = (
-        frame.caller
-        and frame.caller.is_imagined
-        and (caller.owner or caller.closure.parent or frame.module.is_library)
-    )
+    is_direct = getattr(event.node, "func", None) is node
+    is_held = caller.owner or caller.closure.parent or (is_direct and frame.module.is_library)
+    is_reused = is_held and frame.caller and frame.caller.is_imagined
     is_setup = not _RUN_ONCE.isdisjoint(words_in(caller.name))
     # With an option such as `jit_compile`, the wrapper may be wanted whatever it costs.
     if not is_reused or is_setup or creation.kwargs or frame.module.is_test:

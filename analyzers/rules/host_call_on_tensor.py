@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from ..model.events import Call
-from ..model.queries import may_suit_other_callers, tensors_in
+from ..model.queries import is_guarded, may_suit_other_callers, origin, tensors_in
 from ..model.syntax import brief
 from ..model.values import ON_ONE_PATH, Tensor, Unknown, Value
 from .base import Fault, Rule
@@ -57,10 +57,10 @@ _HARMLESS = (
 )
 
 
-def _fault(call: Call, tensor: Value, on_autograph: bool = False) -> Fault:
+def _fault(call: Call, tensor: Value, on_autograph: bool = False, warning: bool = False) -> Fault:
     called = brief(getattr(call.node, "func", call.node))
     message = f"`{called}` needs the value of a tensor, which is symbolic here."
-    return RULE.fault(call, message, relies_on=[tensor], on_autograph=on_autograph)
+    return RULE.fault(call, message, relies_on=[tensor], on_autograph=on_autograph, warning=warning)
 
 
 @RULE.on("Tensor.numpy", "Tensor.tolist", "Tensor.item", "?.numpy")
@@ -71,9 +71,20 @@ def _to_numpy(call: Call) -> Fault | None:
     # Whatever has `.numpy()` and was computed from a symbolic tensor is one too.
     computed = isinstance(receiver, Unknown) and receiver.op == "call"
     tensor = next(filter(call.is_symbolic, receiver.inputs if computed else [receiver]), None)
+    if tensor is None and call.name == "?.numpy" and _is_passed_on(call, receiver):
+        return _fault(call, receiver, warning=True)
     return tensor and _fault(
         call, tensor if computed or tensor.premises == ON_ONE_PATH else Unknown()
     )
+
+
+def _is_passed_on(call: Call, receiver: Value) -> bool:
+    """Whether traced code made it, with a call that we did not follow. It might be a constant."""
+    made = origin(receiver)
+    is_traced = made.frame is not None and made.frame.first_mode.in_function
+    if not is_traced or made.op not in ("call", "part"):
+        return False
+    return not is_guarded(call) and not may_suit_other_callers(call, receiver)
 
 
 @RULE.on("np.*", "math.*", "scipy.*")

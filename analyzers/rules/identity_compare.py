@@ -58,7 +58,9 @@ def _check(identity: Identity) -> Fault | None:
 
 def _is_tested(identity: Identity) -> bool:
     """Python cannot test the result in a graph, whichever meaning `==` has."""
-    return getattr(identity.frame.module.parents[identity.node], "test", None) is identity.node
+    node = identity.node
+    is_single = len(getattr(node, "ops", ())) == 1
+    return is_single and getattr(identity.frame.module.parents[node], "test", None) is node
 
 
 def _is_numeric(value: Value) -> bool:

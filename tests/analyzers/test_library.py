@@ -52,6 +52,7 @@ ARGUMENTS = {
     "diag_part trace": "x",
     "bias_add": "x, v",
     "eye": "2",
+    "histogram_fixed_width": "i, [0, 2]",
     "confusion_matrix": "i, i",
     "sequence_mask": "i, 3",
     "einsum": "'ij->i', x",
@@ -198,6 +199,7 @@ ENTRY_POINTS = {
     "update_step": "class O(keras.optimizers.SGD):\n    def update_step(self, gradient, variable, rate):\n        self.assign_sub(variable, choose(gradient))\nfit(optimizer=O())",
     "group_by_window": "tf.data.Dataset.from_tensors(one).group_by_window(lambda x: tf.cast(choose(x)[0], tf.int64), lambda _, d: d, 1)",
     "bucket_by_sequence_length": "tf.data.Dataset.from_tensors(one).bucket_by_sequence_length(lambda x: tf.cast(choose(x)[0], tf.int32), [2], [1, 1])",
+    "Loss.__call__": "class L(keras.losses.Loss):\n    def __call__(self, a, b, sample_weight=None):\n        return choose(b)\nfit(loss=L())",
     "schedule": "class S(keras.optimizers.schedules.LearningRateSchedule):\n    def __call__(self, step):\n        return choose(tf.cast(step, tf.float32))\nfit(optimizer=keras.optimizers.SGD(S()))",
 }  # fmt: skip
 
