@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -115,9 +116,12 @@ def declared_versions(folder: str, root: str, known: dict[str, Versions]) -> Ver
 
 def requirement_texts(folder: str) -> Iterator[str]:
     try:
-        names = sorted(filter(_REQUIREMENT_FILE.fullmatch, os.listdir(folder)))
+        listed = os.listdir(folder)
     except OSError:
         return
+    names = sorted(filter(_REQUIREMENT_FILE.fullmatch, listed))
+    if "requirements" in listed:
+        names += sorted(glob.glob("requirements/*.txt", root_dir=folder))
     for name in names:
         try:
             with open(os.path.join(folder, name), encoding="utf-8-sig", errors="replace") as file:

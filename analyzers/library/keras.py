@@ -164,6 +164,8 @@ def trace_method(frame: Frame, instance: Instance, name: str) -> None:
     for position, parameter in enumerate(parameters):
         promised = position < role.methods[name] or parameter.arg in KERAS_BATCHES
         promised &= getattr(parameter.annotation, "id", "") not in PLAIN_TYPES or not role.batched
+        if role is _OPTIMIZER and not promised and not (name in _UPDATES and position == 1):
+            continue  # Devices, dtypes and dicts of coefficients.
         value = call.kwargs[parameter.arg] = presume(frame, function, parameter, promised)
         if promised and isinstance(value, Tensor):
             value.batched = role.batched

@@ -25,7 +25,7 @@ from .following import is_worth_following
 from .merging import blur, forget_length, join_all, present
 from .modes import Mode, Region, entered_since
 from .state import Frame, Return, Scope
-from .syntax import positional_parameters, words_in
+from .syntax import is_docstring, positional_parameters, words_in
 from .values import (
     NONE,
     PLAIN_TYPES,
@@ -250,7 +250,10 @@ def run_function(function: Function, call: Call) -> Frame:
         value = expressions.evaluate(frame, syntax.body)
         frame.returns.append(Return(value, syntax.body, frame.region))
     elif statements.execute(frame, syntax.body):
-        frame.returns.append(Return(NONE, syntax, frame.region))
+        is_stub = function.owner and all(
+            type(s) is ast.Pass or is_docstring(s) for s in syntax.body
+        )
+        frame.returns.append(Return(Unknown() if is_stub else NONE, syntax, frame.region))
     frame.run.keep(scope.slots, mark)
     frame.result = branches.merge_returns(frame)
     if frame.suspends:

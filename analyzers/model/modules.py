@@ -117,7 +117,7 @@ class Module:
     def label(self, node: ast.AST) -> str:
         """Names a line in a way that edits to other top-level statements do not change."""
         row = getattr(node, "lineno", 0)
-        number = bisect_right(self._starts, row) - 1
+        number = self._statement_at(node)
         if number < 0:
             return ""
         if number not in self._digests:
@@ -128,6 +128,9 @@ class Module:
     @cached_property
     def _starts(self) -> list[int]:
         return [first_row(statement) for statement in self._tree.body]
+
+    def _statement_at(self, node: ast.AST) -> int:
+        return bisect_right(self._starts, getattr(node, "lineno", 0)) - 1
 
     def _text_of_statement(self, number: int) -> str:
         first, last = self._starts[number], self._tree.body[number].end_lineno
@@ -150,8 +153,7 @@ class Module:
 
     def _code_around(self, statement: ast.AST) -> str:
         """The text of its top-level statement, without docstrings."""
-        number = bisect_right(self._starts, getattr(statement, "lineno", 0)) - 1
-        return "".join(self._text_of_statement(number).split('"""')[::2])
+        return "".join(self._text_of_statement(self._statement_at(statement)).split('"""')[::2])
 
     def text_of(self, node: FunctionNode) -> str:
         """The text of a function's body after its docstring."""

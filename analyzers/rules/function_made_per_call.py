@@ -101,7 +101,7 @@ def _wrapped_and_dropped(event: TracedCall) -> Fault | None:
         return None
     is_direct = getattr(event.node, "func", None) is node
     is_held = caller.owner or caller.closure.parent or (is_direct and frame.module.is_library)
-    is_reused = is_held and frame.caller and frame.caller.is_imagined
+    is_reused = is_held and not caller.is_veiled and frame.caller and frame.caller.is_imagined
     is_setup = not _RUN_ONCE.isdisjoint(words_in(caller.name))
     # With an option such as `jit_compile`, the wrapper may be wanted whatever it costs.
     if not is_reused or is_setup or creation.kwargs or frame.module.is_test:

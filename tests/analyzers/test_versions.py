@@ -44,8 +44,9 @@ def evident(text, declared=OPEN, **target):
         ("tensorflow>=2.x.y", (None, None)),
     ],
 )
-def test_a_requirements_file(tmp_path, text, expected):
-    assert declared(tmp_path, {"requirements.txt": text}) == expected
+@pytest.mark.parametrize("name", ["requirements.txt", "requirements/base.txt"])
+def test_a_requirements_file(tmp_path, name, text, expected):
+    assert declared(tmp_path, {name: text}) == expected
 
 
 @pytest.mark.parametrize(
