@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from .findings import Definition, Finding, Fix, Step
-from .model import roots
+from .model import guesses, roots
 from .model.events import Call, Event
 from .model.graph_code import is_evident, is_on_compat_v1
 from .model.modes import Region
@@ -41,7 +41,7 @@ def analyse_unit(workspace: Workspace, name: str, planner: Planner | None) -> Un
     problem = None
     try:
         if lead:
-            roots.run_lead(unit.run, lead)
+            guesses.run_lead(unit.run, lead)
             unit.collect()
         else:
             everything = _is_migrating(workspace.project.options)

@@ -217,7 +217,8 @@ def _call_function(function: Function, call: Call) -> Value:
         leads.note_overriders(function, call)
     if not is_worth_following(function, call):
         return unknown_result(call)
-    function.called |= not caller.run.muted or function.closure.parent is not None
+    is_inner = function.closure.parent is not None
+    function.called |= is_inner or (caller.mode.traced and not caller.run.muted)
     for frame in caller.stack():
         if frame.function is not None and frame.function.syntax is function.syntax:
             if any(type(v) in _CALLBACKS for v in (*call.args, *call.kwargs.values())):

@@ -16,6 +16,8 @@ from ..results import Lead
 from .syntax import last_word, words_in
 from .words import imports_library
 
+MAX_CANDIDATES = 100
+"""With more, the work would grow as callers times candidates."""
 _CLASS = re.compile(r"\nclass (\w+)\s*(\([^:]*)?")
 _NEXT_DEFINITION = re.compile(r"\n(?:class|def) ")
 _METHOD = re.compile(r"def (\w+)\(")
@@ -58,6 +60,7 @@ class _Class:
 
 class Outline:
     def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
+        self._by_name: dict[str, list[_Class]] = {}
         self._by_word: dict[str, list[_Class]] = {}
         self._by_base: dict[str, list[_Class]] = {}
         self._registered: dict[str, list[Lead]] = {}
@@ -66,6 +69,7 @@ class Outline:
         for path, text in texts:
             for head in _CLASS.finditer(f"\n{text}" if text.startswith("class ") else text):
                 cls = _Class(path, head)
+                self._by_name.setdefault(cls.name, []).append(cls)
                 self._by_word.setdefault(last_word(cls.name), []).append(cls)
                 for _, base in cls.named_bases:
                     self._by_base.setdefault(base, []).append(cls)
@@ -73,6 +77,10 @@ class Outline:
                 self._registered.setdefault(name, []).append(Lead(path, "", function))
 
     def leads(self, query: Query) -> list[Lead]:
+        found = self._all_leads(query)
+        return found if len(found) <= MAX_CANDIDATES else []
+
+    def _all_leads(self, query: Query) -> list[Lead]:
         name, method, path = query
         if path:
             bases = [cls for cls in self._named(name) if cls.path == path]
@@ -87,7 +95,8 @@ class Outline:
         return [Lead(cls.path, cls.name, method) for cls in definers]
 
     def _named(self, name: str) -> list[_Class]:
-        return [cls for cls in self._by_word.get(last_word(name), ()) if cls.name == name]
+        namesakes = self._by_name.get(name, [])
+        return namesakes if len(namesakes) <= MAX_CANDIDATES else []
 
     def _heads(self, name: str, method: str) -> list[_Class]:
         """Those of the families of classes that an object called `name` evidently belongs to."""

@@ -8,29 +8,23 @@ that they match under any alias of it.
 from __future__ import annotations
 
 import ast
-import os
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from .following import is_small_selector
 from .graph_code import is_on_compat_v1
 from .modules import Module
-from .names import imported, imported_as
+from .origins import Origin, imported_names
 from .state import Run
 from .syntax import (
-    DEFINITIONS,
-    alias_of,
-    bound_name,
     called_name,
     first_row,
     is_docstring,
-    names_in,
     statements_in,
     targets_of,
 )
-from .values import Class, External, Function, FunctionNode, Package, Py, Unknown, Value
+from .values import External, FunctionNode, Py, Unknown, Value
 from .words import (
     BUILDS_TENSORS,
     BUILDS_V1_GRAPH,
@@ -47,19 +41,10 @@ from .words import (
     may_use_op_on_host,
 )
 
-_INNER_FROM = re.compile(r"from (?<=[ \t]from )[\w.]+ import ")
 _ITEM_STORE = re.compile(r"\] ?[-+*/]?=(?!=)")
 _TEST_METHODS = ("test", "assert", "setUp", "tearDown")
 _TRACES_IN_TESTS = tuple(word for word in STARTS_TRACING if word not in BUILDS_V1_GRAPH)
 _ALWAYS = (*CONTROL_FLOW, *STARTS_TRACING)
-_IN_FUNCTIONS = (*_ALWAYS, *BUILDS_TENSORS)
-
-
-class _Origin(NamedTuple):
-    """The file of the project that an imported name stands for, or that defines it as `name`."""
-
-    path: str
-    name: str | None = None
 
 
 class Relevance:
@@ -88,8 +73,8 @@ class Relevance:
         words = (*_ALWAYS, *KERAS_METHODS)
         return self.skims_tests and not self.module.mentions(None, words) and not self.words
 
-    def _may_use_library(self, origin: _Origin | Value) -> bool:
-        if isinstance(origin, _Origin):
+    def _may_use_library(self, origin: Origin | Value) -> bool:
+        if isinstance(origin, Origin):
             return self.run.workspace.imports_library(origin.path)
         if isinstance(origin, External):
             return origin.name.startswith(("tf", "keras")) and ".python.util" not in origin.name
@@ -111,75 +96,15 @@ class Relevance:
         return next((name for name, origin in outside if origin.name == "tf"), None)
 
     @cached_property
-    def _origins(self) -> list[tuple[str, _Origin | Value]]:
-        return list(self._imported_names())
-
-    def _imported_names(self) -> Iterator[tuple[str, _Origin | Value]]:
-        """Each imported name that the code may use."""
-        module = self.module
-        used = names_in(module.tree) if module.path.endswith("__init__.py") else None
-        for statement in self._import_statements():
-            for name in map(bound_name, statement.names):
-                if name == "*":
-                    yield "", Package("")  # Every text has the empty word.
-                elif used is None or name in used:
-                    yield name, self._origin(module, statement, name)
-
-    def _origin(
-        self, module: Module, statement: ast.Import | ast.ImportFrom, name: str, hops: int = 4
-    ) -> _Origin | Value:
-        """Follows re-exports, and stops short of parsing the file at their end."""
-        workspace = self.run.workspace
-        if isinstance(statement, ast.ImportFrom):
-            source = imported(module, statement.module, statement.level)
-            path = workspace.layout.file_of(source.stem) if isinstance(source, Package) else None
-            original = alias_of(statement, name).name
-            if path is not None and not path.endswith("__init__.py"):
-                return _Origin(path, original)
-            if isinstance(source, Package):
-                workspace.imported_names.add(original)
-                inner = workspace.layout.file_of(source.stem + os.sep + original)
-                if (
-                    inner
-                    and not inner.endswith("__init__.py")
-                    and not (path and workspace.mentions(path, (f".{original} import",)))
-                ):
-                    return _Origin(inner)
-            package = workspace.module(path) if path and hops else None
-            if isinstance(package, Module) and (binders := package.binders(original)):
-                if isinstance(binders[-1], ast.ImportFrom):
-                    return self._origin(package, binders[-1], original, hops - 1)
-        value = imported_as(self.run, module, statement, name)
-        if isinstance(value, (Class, Function)):
-            return _Origin(value.module.path, getattr(value.syntax, "name", name))
-        path = workspace.layout.file_of(value.stem) if isinstance(value, Package) else None
-        return value if path is None or path.endswith("__init__.py") else _Origin(path)
-
-    def _import_statements(self) -> Iterator[ast.Import | ast.ImportFrom]:
-        """Also those inside functions and classes."""
-        module = self.module
-        waiting: list[ast.AST] = [module.tree]
-        while waiting:
-            for statement in statements_in(getattr(waiting.pop(), "body", ())):
-                if type(statement) is ast.Import or type(statement) is ast.ImportFrom:
-                    yield statement
-                elif self._has_inner_imports and isinstance(statement, DEFINITIONS):
-                    if isinstance(statement, ast.ClassDef) or module.mentions(
-                        statement, ("import ",)
-                    ):
-                        waiting.append(statement)
-
-    @cached_property
-    def _has_inner_imports(self) -> bool:
-        text = self.module.source.text
-        return "  import " in text or "\timport " in text or bool(_INNER_FROM.search(text))
+    def _origins(self) -> list[tuple[str, Origin | Value]]:
+        return list(imported_names(self.run))
 
     def _own_words(self) -> Iterator[str]:
         """The file's own names for traced functions and for the callables that matter."""
         module = self.module
         is_application = not self.run.workspace.layout.is_package(module.folder)
         for name, origin in self._origins:
-            if isinstance(origin, _Origin):
+            if isinstance(origin, Origin):
                 tracing = self.run.workspace.tracing_names(origin.path)
                 if is_application and self.run.workspace.mentions(origin.path, GRAPH_LOOPS):
                     yield name  # To call it eagerly shows that it needs no graph.
@@ -216,16 +141,15 @@ class Relevance:
             return has_any(text, _TRACES_IN_TESTS) or any(map(text.__contains__, self.words))
         if self.includes_everything:
             return True
-        is_lambda = isinstance(node, ast.Lambda)
-        if has_any(text, _ALWAYS if is_lambda else _IN_FUNCTIONS):
-            return True
-        if any(map(text.__contains__, self.words)):
+        if has_any(text, _ALWAYS) or any(map(text.__contains__, self.words)):
             return True
         if isinstance(node, ast.Lambda):
             return False
+        if has_any(text, BUILDS_TENSORS):
+            return True
         if self._graph_alias and may_use_op_on_host(text, self._graph_alias):
             return True
-        if has_any(text, PASSES_CALLBACKS) and self.module.mentions(None, ("ataset",)):
+        if has_any(text, PASSES_CALLBACKS) and self.module.mentions(None, ("dataset", "Dataset")):
             return True
         if ("+=" in text or "-=" in text) and self.module.mentions(None, MAKES_VARIABLES):
             return True

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..library import keras, tracing
-from ..results import Lead
-from . import calls, classes, graph_code, names, statements
-from .events import Call, Finish
-from .modes import Mode, Region
+from . import classes, names, statements
+from .blind import call_blindly, starting_frame
+from .events import Finish
+from .guesses import is_library_module, trace_module
 from .modules import Module
-from .parameters import is_evidently_tensor, presume
 from .relevance import Relevance
 from .state import Frame, Run
 from .values import Class, Function, Instance, Partial, Value, Wrapped, underlying_function
@@ -59,28 +58,6 @@ def run_file(
     after_each()
 
 
-def run_lead(run: Run, lead: Lead) -> None:
-    module = run.module
-    frame = _starting_frame(Frame(run, names.global_scope(run, module)))
-    callee = names.lookup_global(run, frame.scope, lead.cls or lead.method)
-    reason = f"traces a call that may be dispatched to `{lead.method}`"
-    instance = None
-    if isinstance(callee, Class):
-        instance = classes.imagine(callee, frame)
-        callee = classes.bound_member(frame, callee.syntax, instance, callee, lead.method)
-        reason = f"traces a call of `{lead.method}` on what may be a `{lead.cls}`"
-    function = underlying_function(callee)
-    if callee is None or function is None or module.versions.written_for_tf1:
-        return
-    function.is_veiled |= lead.is_guarded
-    place = Call(Frame(run, function.closure), function.syntax, [], {})
-    frame.mode = Mode(True, lead.autograph, assumed=lead.assumed, guessed=True)
-    frame.region = tracing.trace_region(frame, place, reason)
-    if instance and not _derives_from(run, instance.cls, ("tf.Module", "keras.")):
-        instance.born = frame.region  # A plain object may as well be made by the trace.
-    calls.invoke(callee, _blind_call(frame, callee, module.tree))
-
-
 def _builds_tf1_graph(module: Module) -> bool:
     """Late releases of TF1 also run code in the style of TF2."""
     if not module.versions.written_for_tf1:
@@ -107,9 +84,9 @@ def _starting_points(script: Frame, relevance: Relevance, visited: set[object]) 
             if isinstance(value, Class):
                 yield from _class_starts(script, value, relevance)
             elif isinstance(value, Wrapped):
-                yield partial(_call_blindly, script, value, syntax)
+                yield partial(call_blindly, script, value, syntax)
             elif relevance.includes(value.syntax) or _is_wrapper_of_traced(value):
-                yield partial(_call_blindly, script, _as_defined(value), syntax)
+                yield partial(call_blindly, script, _as_defined(value), syntax)
 
 
 def _is_wrapper_of_traced(function: Value) -> bool:
@@ -145,51 +122,9 @@ def _as_defined(function: Function) -> Value:
     return decorated if decorated and underlying_function(decorated) is function else function
 
 
-def _call_blindly(script: Frame, callee: Value, node: ast.AST) -> None:
-    """Call with arguments that we know nothing about."""
-    calls.invoke(callee, _blind_call(_starting_frame(script, callee), callee, node))
-
-
-def _blind_call(frame: Frame, callee: Value, node: ast.AST) -> Call:
-    call = Call(frame, node, [], {})
-    call.partial = True
-    if frame.mode.guessed or frame.mode.presumed:
-        function, parameters = tracing.open_parameters(frame.run, callee)
-        for parameter in parameters:
-            if function and is_evidently_tensor(function, parameter):
-                call.kwargs[parameter.arg] = presume(frame, function, parameter, promised=True)
-    return call
-
-
-def _starting_frame(script: Frame, callee: Value | None = None) -> Frame:
-    frame = Frame(script.run, script.scope)
-    frame.is_imagined = True
-    frame.mode = script.mode
-    frame.region = _session_of(script.region)
-    function = underlying_function(callee)
-    if function is not None and function.closure.parent is not None and function.born is not None:
-        # What an inner function closes over was made there, not outside.
-        frame.region = function.born if not function.born.in_graph else frame.region
-    if (
-        isinstance(callee, Wrapped)
-        and callee.creation.frame.function
-        and not callee.creation.mode.traced
-    ):
-        frame.region = callee.creation.region or frame.region
-    if function and script.run.may_presume and not function.wrapped:
-        script.run.has_presumed |= graph_code.presume(frame, function)
-    return frame
-
-
-def _session_of(region: Region | None) -> Region | None:
-    while region is not None and region.kind != "session":
-        region = region.parent
-    return region
-
-
 def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[Start]:
     run = script.run
-    frame = _starting_frame(script)
+    frame = starting_frame(script)
     instance = classes.imagine(cls, frame)
     traced = keras.traced_methods(run, cls)
     own = [node for node in cls.syntax.body if isinstance(node, ast.FunctionDef)]
@@ -204,9 +139,9 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
     if traced or any(node.name == "__init__" for node in chosen):
         yield construct
     for name in traced:
-        yield partial(keras.trace_method, _starting_frame(script), instance, name)
-    if not traced and _is_library_module(run, cls) and not script.mode.traced:
-        yield partial(_trace_module, script, instance)
+        yield partial(keras.trace_method, starting_frame(script), instance, name)
+    if not traced and is_library_module(run, cls) and not script.mode.traced:
+        yield partial(trace_module, script, instance)
     for node in cls.syntax.body:
         if isinstance(node, ast.ClassDef):
             run.unvisited.append(Class(node, cls.module, cls.closure, cls.definition))
@@ -226,25 +161,6 @@ def _class_starts(script: Frame, cls: Class, relevance: Relevance) -> Iterator[S
             node in chosen or tracing.is_traced(member) or _is_wrapper_of_traced(member)
         ):
             yield partial(_call_method, script, instance, member, node)
-
-
-def _is_library_module(run: Run, cls: Class) -> bool:
-    if not cls.module.is_library or "__call__" not in cls.module.bindings(cls.syntax):
-        return False
-    return _derives_from(run, cls, ("tf.Module",))
-
-
-def _derives_from(run: Run, cls: Class, prefixes: tuple[str, ...]) -> bool:
-    return any(getattr(base, "name", "").startswith(prefixes) for base in classes.lineage(run, cls))
-
-
-def _trace_module(script: Frame, instance: Instance) -> None:
-    frame, cls = _starting_frame(script), instance.cls
-    method = classes.bound_member(frame, cls.syntax, instance, cls, "__call__")
-    node = cls.module.bindings(cls.syntax)["__call__"][-1]
-    if method and underlying_function(method):
-        graph_code.presume_module_call(frame, node)
-        calls.invoke(method, _blind_call(frame, method, node))
 
 
 def _inherited_setters(run: Run, cls: Class) -> Iterator[ast.FunctionDef]:
@@ -286,9 +202,9 @@ def _call_method(script: Frame, instance: Instance, member: Value, node: ast.Fun
     if function is not None and function.syntax is not node and _is_inner(function):
         # A decorator's wrapper may call the method in a way that we cannot follow.
         seen = len(script.run.entered)
-        _call_blindly(script, Partial(member, receivers, {}), node)
+        call_blindly(script, Partial(member, receivers, {}), node)
         if any(frame.syntax is node for frame in script.run.entered[seen:]):
             return
         with script.run.out_of_order():
             member = classes.make_method(script, instance.cls, node)
-    _call_blindly(script, Partial(member, receivers, {}), node)
+    call_blindly(script, Partial(member, receivers, {}), node)

@@ -235,6 +235,7 @@ class Function(Value):
     """Whether AutoGraph converted the code that defined it."""
     owner: Class | None = None
     called: bool = False
+    """A call was followed: in a trace, unless this is an inner function."""
     is_veiled: bool = False
     """A decorator that we could not see through may keep it from running on every call."""
     wrapped: bool = False
