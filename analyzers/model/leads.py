@@ -75,8 +75,10 @@ def note_overriders(function: Function, call: Call) -> None:
 
 
 def _leaves_clues(call: Call) -> bool:
-    run = call.frame.run
-    return call.mode.in_function and not run.muted and not run.module.is_test
+    run, mode = call.frame.run, call.mode
+    # That a library's module is traced at all is only presumed, which is too little to guess from.
+    is_presumed = mode.guessed and bool(mode.premises)
+    return mode.in_function and not (is_presumed or run.muted or run.module.is_test)
 
 
 def _note(call: Call, leads: list[Lead]) -> None:

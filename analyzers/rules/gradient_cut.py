@@ -97,9 +97,9 @@ def _without_tape(call: Call) -> Fault | None:
 
 
 def _stands_for_op(call: Call) -> bool:
-    """Whether a library computes with it as with an op: it keeps the dtype of its input."""
+    """Whether a library computes with it as with an op: it keeps the dtype of its data."""
     declared, passed = call.arg(2, "Tout"), call.result.inputs[0]
-    keeps_dtype = declared and declared.op == "dtype" and declared.inputs[0] in passed.parts()
+    keeps_dtype = declared and declared.op == "dtype" and call.is_symbolic(declared.inputs[0])
     return bool(keeps_dtype) and call.frame.module.is_library and carries_gradient(passed)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..model.events import Call, Event, Format
 from ..model.modes import Region
 from ..model.queries import repeats, staged_branch, tensors_in
-from ..model.syntax import walk
+from ..model.syntax import last_word, walk
 from ..model.values import Py, Tensor, Unknown, Value
 from .base import Fault, Rule
 
@@ -41,6 +41,7 @@ RULE = Rule(
     """,
 )
 
+_COMPUTED = ("call", "part", "either", "add", "divide", "multiply")
 _LEVELS = ("debug", "info", "warning", "warn", "error", "critical")
 _LOGGERS = ("logging", "absl.logging", "logging.getLogger", "tf.get_logger", "tf.logging")
 
@@ -56,6 +57,9 @@ def _shown(call: Call) -> Fault | None:
         )
     branch = _own_staged_if(call) if call.name != "tf.print" else None
     is_summary = call.mode.session and any(_is_made_to_be_shown(call, t) for t in shown)
+    if not shown and not branch and call.name != "tf.print" and _shows_loss(call):
+        message = "This shows the loss once, while it is traced, and never its values."
+        return RULE.fault(call, message, warning=True, raises=False, cause=_statement_of(call))
     if not (shown or branch) or not (repeats(call) or is_summary) or _is_about_tracing(call):
         return None
     if branch and not shown:
@@ -73,7 +77,8 @@ def _shown(call: Call) -> Fault | None:
     # Logging a tensor is a common way to record its name, shape and dtype.
     is_log = not call.name.endswith("print")
     if is_log and not branch and not any(tensor.shape == () for tensor in shown):
-        return None
+        if not _shows_loss(call):
+            return None
     return RULE.fault(
         call,
         "This shows a symbolic tensor once, while it is traced, and never its values.",
@@ -83,6 +88,17 @@ def _shown(call: Call) -> Fault | None:
         cause=_statement_of(call),
         details=call,
     )
+
+
+def _shows_loss(call: Call) -> bool:
+    """What a trace computes and calls a loss is a tensor, and its shape is of no interest."""
+    if not call.mode.in_function or not repeats(call) or _is_about_tracing(call):
+        return False
+    nodes = walk(call.node)
+    parts = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    names = [n for n in nodes if isinstance(n, ast.Name) and last_word(n.id) == "loss"]
+    values = (call.frame.value(name) for name in names if name not in parts)
+    return any(call.is_symbolic(v) or (type(v) is Unknown and v.op in _COMPUTED) for v in values)
 
 
 def _is_made_to_be_shown(call: Call, tensor: Tensor) -> bool:

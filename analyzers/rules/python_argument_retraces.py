@@ -2,10 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..model.classes import own_classes
 from ..model.events import TracedCall
-from ..model.modes import Region, entered_since
-from ..model.syntax import names_in
-from ..model.values import Items, Lazy, Py, Value, integer
+from ..model.modes import Region, enclosing, entered_since
+from ..model.syntax import last_word, names_in
+from ..model.values import Instance, Items, Lazy, Object, Py, Value, integer
 from .base import Fault, Rule
 
 RULE = Rule(
@@ -15,7 +16,7 @@ RULE = Rule(
     explanation="""
         Python numbers are part of a function's signature, even with `reduce_retracing=True`. Each
         new value builds and keeps another graph. Tensors and NumPy scalars do not, nor does any
-        argument under an `input_signature`.
+        argument under an `input_signature`. A new object, such as an optimizer, also retraces.
     """,
     advice="Pass the number as a tensor: `tf.constant(step)`.",
     errors=("triggered tf.function retracing",),
@@ -66,6 +67,32 @@ def _check(event: TracedCall) -> Iterator[Fault]:
                 raises=False,
                 details=node,
             )
+
+
+@RULE.on(TracedCall)
+def _new_optimizer(event: TracedCall) -> Fault | None:
+    """A new model needs a graph of its own, but a new optimizer is seldom meant to."""
+    options, call = event.function.creation, event.call
+    loops = [r for r in entered_since(options.region, event.region) if r.kind == "loop"]
+    if event.mode.traced or not loops or not all(map(is_long, loops)):
+        return None
+    for value in (*call.args, *call.kwargs.values()):
+        if _is_optimizer(event, value) and loops[-1] in enclosing(getattr(value, "born", None)):
+            return RULE.fault(
+                event,
+                "The optimizer is new on each pass, so each pass traces the function again.",
+                advice="Make the optimizer once, and assign its learning rate.",
+                unless=event.frame.premises("eager"),
+                raises=False,
+            )
+    return None
+
+
+def _is_optimizer(event: TracedCall, value: Value) -> bool:
+    if isinstance(value, Instance):
+        bases = own_classes(event.frame.run, value.cls)
+        return any(last_word(base.syntax.name) == "optimizer" for base in bases)
+    return isinstance(value, Object) and value.name.startswith("keras.optimizers.")
 
 
 def _varies(value: Value, loops: Sequence[Region]) -> bool:
