@@ -149,7 +149,11 @@ def _lasting_writes(frame: Frame) -> set[str]:
                 )
         if isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
             written.add(ast.unparse(node.value))
-    return written
+    bindings = frame.module.bindings(frame.syntax).items()
+    made_here = {
+        n for n, stores in bindings if isinstance(getattr(stores[0], "value", 0), ast.Dict)
+    }
+    return written - (made_here - frame.scope.outer_names.keys())
 
 
 def may_be_for_other_setups(event: Event) -> bool:

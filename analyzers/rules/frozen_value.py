@@ -79,10 +79,11 @@ def _perturbs_v1_graph(call: Call) -> bool:
         statement = parents[statement]
     if isinstance(statement, ast.If):
         return "training" in words_in(ast.unparse(statement.test))
-    user = parents[call.node]
-    other = getattr(user, "left", None) or getattr(user, "target", None)
+    user, others = call.node, []
+    while isinstance(user := parents[user], (ast.BinOp, ast.AugAssign)):
+        others.append(call.frame.value(user.left if isinstance(user, ast.BinOp) else user.target))
     is_noise = any("noise" in words_in(ast.unparse(target)) for target in targets_of(statement))
-    return bool(data) and (is_noise or call.frame.value(other) in data)
+    return bool(data) and (is_noise or any(other in data for other in others))
 
 
 def _is_seeded_here(call: Call) -> bool:

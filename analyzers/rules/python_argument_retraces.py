@@ -111,7 +111,9 @@ def _is_computed_in(number: Value, loop: Region) -> bool:
         return False
     if number.node is None or number.frame is not loop.frame:
         return False
-    return not names_in(number.node).isdisjoint(loop.frame.module.bindings(loop.node))
+    target = getattr(loop.node, "target", None)
+    changing = {*loop.frame.module.bindings(loop.node), *(names_in(target) if target else ())}
+    return not changing.isdisjoint(names_in(number.node))
 
 
 def is_long(loop: Region) -> bool:

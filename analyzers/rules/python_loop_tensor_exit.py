@@ -72,7 +72,10 @@ def _jump(jump: Jump) -> Fault | None:
 
 @RULE.on(Loop)
 def _condition_becomes_tensor(loop: Loop) -> Fault | None:
-    if not loop.mode.autograph or not loop.is_symbolic(loop.next_test):
+    if not loop.is_symbolic(loop.next_test):
         return None
     message = "This condition is a Python value on entry and a tensor after one pass."
-    return RULE.fault(loop, message, relies_on=[loop.next_test], cause=loop.node, details=loop.body)
+    advice = None if loop.mode.autograph else "Use `tf.while_loop`, as AutoGraph is off here."
+    return RULE.fault(
+        loop, message, relies_on=[loop.next_test], advice=advice, cause=loop.node, details=loop.body
+    )

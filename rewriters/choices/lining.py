@@ -15,6 +15,7 @@ from .ranks import (
     extra_axes,
     has_many_elements,
     is_reduction,
+    may_lack_inner_axis,
     picks_rows,
 )
 from .site import Site
@@ -64,6 +65,8 @@ class Shapes:
         lower = [arm for arm in self.tensors if 0 <= (extra_axes(condition, [arm]) or 0) < count]
         if by_rows is None or (by_rows and any(map(has_many_elements, lower))):
             site.caution("the condition has fewer axes than the values; check that it picks rows")
+        if may_lack_inner_axis(condition):
+            site.caution("the condition gets a new last axis; check that this is the reduced one")
         if by_rows is False and site.changes >= {"finite-gradient"}:
             raise Decline("the condition picks columns, and a branch needs a guard")
         return 0 if by_rows is False else count

@@ -137,6 +137,15 @@ def _reshaping_ops(value: Value, steps: int = _MAX_STEPS) -> list[Value]:
     return [value]
 
 
+def may_lack_inner_axis(condition: Value) -> bool:
+    """Whether it is reduced over an axis such as 1, which is the last only at one rank."""
+    for value in filter(is_reduction, _reshaping_ops(condition)):
+        axis, rank = axis_of(value) or 0, getattr(value.inputs[0], "rank", None)
+        if axis > 0 and rank != axis + 1:
+            return True
+    return False
+
+
 def keeps_rows(value: Value) -> bool | None:
     """Whether a reduction or an index leaves the first axis as it is. None for other ops."""
     if value.op == "index" and value.inputs:

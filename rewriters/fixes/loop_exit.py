@@ -25,6 +25,8 @@ from ..reaching import own_shape
 def stage_the_loop(fault: Fault) -> Fix:
     region: Region = fault.details
     loop, frame = region.node, region.frame
+    if not fault.event.mode.autograph:
+        raise Decline("AutoGraph may be off here, so nothing would stage the loop")
     draft = Draft(FixBuilder(frame.module))
     assert isinstance(loop, ast.For | ast.While)
     cautions = _break_for_return(draft, frame, loop)

@@ -338,3 +338,19 @@ def test_a_file_that_can_do_without_tensorflow_gets_keras_ops():
 def test_an_integer_power_gets_no_negative_exponent():
     source = traced("return x**x if x > 0 else x", dtype="int32")
     assert_fix_works(source, "assert program.f([2, -3]).numpy().tolist() == [4, -3]")
+
+
+@pytest.mark.parametrize(("axis", "is_safe"), [(1, False), (-1, True)])
+def test_only_the_last_axis_is_surely_the_one_to_put_back(axis, is_safe):
+    source = f"""
+        import tensorflow as tf
+
+        @tf.function
+        def shrink(x, w):
+            x = tf.matmul(x, w)
+            if tf.reduce_sum(x, axis={axis}) > 1.0:
+                x = x / 2
+            return x
+    """
+    [finding] = run_fix(source).findings
+    assert finding["fixed"] is is_safe
