@@ -79,7 +79,8 @@ _ON_HOST = re.compile(
     r"\] ?[-+*/]?= |[%:][\d.]*f\b|(?<![\w.])(?:if |elif |while |for |assert |np\.|math\.|"
     r"(?:max|min|float|int|bool|len|print|any|all|range)\()"
 )
-_SHARED_PARTS = ("function", "where", "map", "fold", "_loop", " is ", "raph", "ariable(", "random.")
+_FEW_CALLS = 4
+_SHARED_PARTS = ("function", "where", "_loop", " is ", "ariable(", "random.")
 _IMPORT = re.compile(r"(?:import|from|,) +(?:tensorflow(?!\.python\.util)|keras|tf_keras)\b")
 
 
@@ -101,8 +102,10 @@ def may_use_op_on_host(text: str, alias: str) -> bool:
     if has_any(text, _FROZEN_OR_SHARED):
         return True
     made = {"<op>"}
-    for line in _op_call(alias).sub("<op>(", text).split("\n"):
-        if not made.isdisjoint(_OPERAND.findall(line)):
+    marked = _op_call(alias).sub("<op>(", text)
+    first_line = marked.rfind("\n", 0, marked.find("<op>")) + 1
+    for line in marked[first_line:].split("\n") if "<op>" in marked else ():
+        if any(map(line.__contains__, made)) and not made.isdisjoint(_OPERAND.findall(line)):
             if _ON_HOST.search(line):
                 return True
             targets, _, value = line.rpartition(" = ")
@@ -113,21 +116,30 @@ def may_use_op_on_host(text: str, alias: str) -> bool:
 
 @cache
 def _op_call(alias: str) -> re.Pattern[str]:
-    return re.compile(rf"\b{alias}\.(?!{_NO_OPS})[a-z_.\d]+\(")
+    return re.compile(rf"{alias}\.(?!{_NO_OPS})[a-z_.\d]+\(")
 
 
 def has_any(text: str, words: Words) -> bool:
-    for part, sharing in _grouped(words):
+    calls, groups = _searches(words)
+    for part, sharing in groups:
         if part in text and any(map(text.__contains__, sharing)):
             return True
-    return False
+    return calls is not None and calls.search(text[::-1]) is not None
 
 
 @cache
-def _grouped(words: Words) -> list[tuple[str, Words]]:
-    """One search for a part that several words share rules them all out."""
+def _searches(words: Words) -> tuple[re.Pattern[str] | None, list[tuple[str, Words]]]:
+    """Each search is a pass over the text, so words are put together where they can be.
+
+    Backwards, all calls start with "(", which `re` finds quickly. Of the other words, one search
+    for a part that several share rules them all out.
+    """
+    calls = [word for word in words if word.endswith("(")]
+    calls = calls if len(calls) > _FEW_CALLS else []
     groups: dict[str, Words] = {}
     for word in words:
-        part = next((part for part in _SHARED_PARTS if part in word), word)
-        groups[part] = (*groups.get(part, ()), word)
-    return list(groups.items())
+        if word not in calls:
+            part = next((part for part in _SHARED_PARTS if part in word), word)
+            groups[part] = (*groups.get(part, ()), word)
+    backwards = "|".join(re.escape(word[-2::-1]) for word in calls)
+    return re.compile(rf"\((?:{backwards})") if calls else None, list(groups.items())

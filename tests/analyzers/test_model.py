@@ -1,6 +1,9 @@
 """Modes and values across calls and files, and the correct idioms that resemble faults."""
 
+import random
+
 import pytest
+from ctlflow.analyzers.model import words
 from support.analysis import assert_marked, lint_files, with_header
 from support.command_line import ctlflow, write_files
 
@@ -257,3 +260,13 @@ def test_circular_imports_and_endless_recursion_end():
             "b.py": "from a import f, A\nclass B(A): ...\ndef g(x):\n    return f(x) + g(x)",
         }
     )
+
+
+@pytest.mark.parametrize("listed", [words.CONTROL_FLOW, words.STARTS_TRACING, words.MAKES_STATE])
+def test_the_search_for_words_agrees_with_the_plain_one(listed):
+    chance = random.Random(0)
+    pieces = [word[: chance.randint(1, len(word))] for word in listed * 3] + ["(", "\n", "é"]
+    texts = ["".join(chance.choices(pieces, k=3)) for _ in range(2000)]
+    expected = [any(word in text for word in listed) for text in texts]
+    assert [words.has_any(text, listed) for text in texts] == expected
+    assert len(set(expected)) == 2
