@@ -17,7 +17,7 @@ from typing import Any
 
 from .findings import Definition, Edit, Finding, Fix, Place, Step
 from .project import Project
-from .results import ALL_OF_IT, ANY_FILE, Candidate, Fact, Question, UnitResult
+from .results import ALL_OF_IT, ANY_FILE, OUTLINE, Candidate, Fact, Question, UnitResult
 from .source import SourceError, read_bytes
 from .versions import requirement_texts
 
@@ -72,8 +72,6 @@ def unaffected(
     if not changed:
         return dict(results)
     facts = {fact for result in results.values() for fact in result.facts}
-    touched = {*changed, *_folders(changed, project.root), ANY_FILE}
-    doubted = sorted((fact for fact in facts if fact[0] in touched), key=itemgetter(0))
     from .model.workspace import Workspace
 
     workspace = Workspace(project, overlay)
@@ -84,6 +82,12 @@ def unaffected(
             return not any(workspace.matches(other, str(question)) for other in changed)
         return question != ALL_OF_IT and workspace.fact(path, question)[2] == answer
 
+    # What was asked of a folder's classes takes long to ask again, and most edits leave it.
+    alike = {
+        fact[0] for fact in facts if fact[1] == OUTLINE and fact[0] in changed and holds(*fact)
+    }
+    touched = {*changed, *_folders(set(changed) - alike, project.root), ANY_FILE}
+    doubted = sorted((fact for fact in facts if fact[0] in touched), key=itemgetter(0))
     stale = {fact for fact in doubted if not holds(*fact)}
     return {path: result for path, result in results.items() if stale.isdisjoint(result.facts)}
 

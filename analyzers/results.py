@@ -16,6 +16,8 @@ Fact = tuple[str, Question, str]
 """A file, a question about it, and the answer."""
 ALL_OF_IT = "<all>"
 """The question whose answer any edit changes."""
+OUTLINE = "<outline>"
+"""The question of which classes and methods a file defines."""
 ANY_FILE = "<any>"
 """Stands for the file where all were searched. The question is the pattern."""
 

@@ -34,9 +34,10 @@ class InternalError(Exception):
 
 def analyse_unit(workspace: Workspace, name: str, planner: Planner | None) -> UnitResult:
     lead = lead_of(name)
-    module = workspace.module(lead.path if lead else name)
+    path = lead.path if lead else name
+    module = workspace.module(path)
     if isinstance(module, SourceError):
-        return UnitResult([], "", workspace.facts_read(), [], str(module))
+        return UnitResult([], "", workspace.facts_read(path), [], str(module))
     unit = _Unit(module, planner)
     problem = None
     try:
@@ -55,7 +56,7 @@ def analyse_unit(workspace: Workspace, name: str, planner: Planner | None) -> Un
     return UnitResult(
         unit.candidates,
         "".join(f"{claim}\n" for claim in sorted(run.refuted.union(_refuted_by_calls(run)))),
-        workspace.facts_read(),
+        workspace.facts_read(path),
         sorted(workspace.imported_names),
         problem,
         sorted(run.clues),

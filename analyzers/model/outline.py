@@ -5,6 +5,7 @@ It goes by the text, as parsing every file for this would double the cost of a r
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -20,10 +21,17 @@ MAX_CANDIDATES = 100
 """With more, the work would grow as callers times candidates."""
 _CLASS = re.compile(r"\nclass (\w+)\s*(\([^:]*)?")
 _NEXT_DEFINITION = re.compile(r"\n(?:class|def) ")
-_METHOD = re.compile(r"def (\w+)\(")
+_METHOD = re.compile(r"\n[ \t]+def (\w+)")
 _BASE = re.compile(r"(?:([\w.]+)\.)?(\w+)\s*[,)[]")
 _FROM_LIBRARY = re.compile(r"\nfrom (?:tensorflow|keras|tf_keras)\b\S* import (\([^)]*|.*)")
 _REGISTERED = re.compile(r"(?s)\n@(?:\w+\.)*(\w+)\.register\b.*?\ndef (\w+)")
+_ALL_THAT_COUNTS = re.compile(r"\n(class [^:]*|[ \t]*def \w+|@.*|from [^(\n]*(?:\([^)]*)?)")
+
+
+def digest(text: str) -> str:
+    """The same for two versions of a file if they add the same to an outline."""
+    parts = imports_library(text), _ALL_THAT_COUNTS.findall(f"\n{text}")
+    return hashlib.sha1(ascii(parts).encode(), usedforsecurity=False).hexdigest()[:16]
 
 
 class Query(NamedTuple):

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from ..project import Project
-from ..results import ALL_OF_IT, ANY_FILE, Fact, Lead, Question
+from ..results import ALL_OF_IT, ANY_FILE, OUTLINE, Fact, Lead, Question
 from ..source import Source, SourceError, read_source
 from ..versions import Versions, declared_versions
 from .layout import Layout
 from .modules import Module, is_test
-from .outline import Outline, Query
+from .outline import Outline, Query, digest
 from .words import TRACES, Words, has_any, imports_library
 
 MAX_PARSED_SIZE = 7_000_000
@@ -152,13 +152,15 @@ class Workspace:
         self._modules.pop(path, None)
         self._parsed_size -= len(self._texts.pop(path, ""))
 
-    def facts_read(self) -> list[Fact]:
-        """What the visit has learnt. Only a cache repays the cost of recording the answers."""
+    def facts_read(self, path: str) -> list[Fact]:
+        """What the visit to `path` has learnt. Only a cache repays recording the answers."""
         whole = set(self.read_whole)
         if self.project.cache_dir is None:
             whole.update(self._files_asked())
         parts = [self.fact(*question) for question in list(self.asked) if question[0] not in whole]
-        return [*((path, ALL_OF_IT, "") for path in whole), *parts]
+        if self.project.cache_dir is not None:
+            parts.append(self.fact(path, OUTLINE))
+        return [*((other, ALL_OF_IT, "") for other in whole), *parts]
 
     def fact(self, path: str, question: Question) -> Fact:
         if (path, question) not in self._facts:
@@ -172,6 +174,8 @@ class Workspace:
             return str(self.leads(path, Query(*question[1:])))
         if isinstance(question, tuple):
             return str(self.mentions(path, question))
+        if question == OUTLINE:
+            return digest(self._text(path))
         if question == _IMPORTS_LIBRARY:
             return str(self.imports_library(path))
         if question == _TRACING_NAMES:
