@@ -98,7 +98,9 @@ def _rank(value: Value, known: dict[Value, Rank], steps: int = _MAX_STEPS) -> Ra
         rank = greatest(_rank(part, known, steps - 1) for part in parts)
     elif steps and value.inputs and (change := _rank_change(value)) is not None:
         inner = _rank(value.inputs[0], known, steps - 1)
-        rank = {root: more + change for root, more in inner.items() if root is not None}
+        # What we took for a number has axes after all, if one is taken away or added.
+        known_part = {root: more for root, more in inner.items() if root is not None or more > 0}
+        rank = {root: more + change for root, more in known_part.items()} or {value: 0}
     else:
         # Keras gives a loss or metric its labels and predictions with one rank.
         is_batch = isinstance(value, Tensor) and value.batched and value.op == "parameter"

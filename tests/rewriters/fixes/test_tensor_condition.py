@@ -354,3 +354,20 @@ def test_only_the_last_axis_is_surely_the_one_to_put_back(axis, is_safe):
     """
     [finding] = run_fix(source).findings
     assert finding["fixed"] is is_safe
+
+
+def test_a_condition_on_the_result_of_an_earlier_choice_keeps_its_rank():
+    source = """
+        import tensorflow as tf
+
+        @tf.function(input_signature=[tf.TensorSpec([None, 3])])
+        def signed(x):
+            y = x + (x if tf.reduce_sum(x, axis=-1) > 0 else 0.0)
+            if tf.reduce_mean(y, axis=-1) > 0:
+                sign = -1.0
+            else:
+                sign = 1.0
+            return sign * x
+    """
+    check = "assert program.signed([[1.0] * 3, [-1.0] * 3]).numpy().tolist() == [[-1.0] * 3] * 2"
+    assert_fix_works(source, check, fails_before=True)
