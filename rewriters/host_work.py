@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from ..analyzers.model.state import Frame
-from ..analyzers.model.syntax import brief
+from ..analyzers.model.syntax import brief, called_name
 from ..analyzers.model.values import Tensor, Unknown, underlying_function
 from .names import body_of, own_nodes
 
@@ -32,7 +32,7 @@ def _host_calls(frame: Frame, code: Sequence[ast.AST], seen: set[Frame]) -> Iter
         elif function := underlying_function(frame.value(call.func)):
             if all(f.call_node is not call for f in followed):
                 inner = (n for n in own_nodes(body_of(function.syntax)) if isinstance(n, ast.Call))
-                yield from (n for n in inner if _name(n).endswith(_TO_HOST))
+                yield from (n for n in inner if called_name(n).endswith(_TO_HOST))
     for callee in followed:
         if callee not in seen and callee.mode.traced:
             seen.add(callee)
@@ -42,8 +42,4 @@ def _host_calls(frame: Frame, code: Sequence[ast.AST], seen: set[Frame]) -> Iter
 def _reads_a_tensor(frame: Frame, call: ast.Call) -> bool:
     source = frame.value(call.args[0] if call.args else getattr(call.func, "value", None))
     is_symbolic = isinstance(source, Tensor) and (source.symbolic or source.kind == "variable")
-    return _name(call).endswith(_TO_HOST) and (is_symbolic or isinstance(source, Unknown))
-
-
-def _name(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    return called_name(call).endswith(_TO_HOST) and (is_symbolic or isinstance(source, Unknown))

@@ -21,7 +21,7 @@ def call_blindly(script: Frame, callee: Value, node: ast.AST) -> None:
 def blind_call(frame: Frame, callee: Value, node: ast.AST) -> Call:
     call = Call(frame, node, [], {})
     call.partial = True
-    if frame.mode.guessed or frame.mode.presumed:
+    if frame.mode.is_supposed:
         function, parameters = tracing.open_parameters(frame.run, callee)
         for parameter in parameters:
             if function and is_evidently_tensor(function, parameter):
